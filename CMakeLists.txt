@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.22)
+project(pitot VERSION 0.1.0 LANGUAGES CXX)
+
+option(PITOT_TESTS "Build the tests" ON)
+option(PITOT_SANITIZE "Build with ASan and UBSan" OFF)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+include(cmake/Embed.cmake)
+
+add_subdirectory(src)
+
+if(PITOT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,27 @@
+# Each outside library as a target pitot::NAME. They are header-only or static, so that the program can be
+# copied to a node that has none of them.
+find_package(Threads REQUIRED)
+
+function(pitot_dependency name)
+  cmake_parse_arguments(ARG "" "HEADER;ARCHIVE;PACKAGE" "LINK;DEFINE" ${ARGN})
+  find_path(PITOT_${name}_INCLUDE ${ARG_HEADER})
+  if(ARG_ARCHIVE)
+    find_library(PITOT_${name}_ARCHIVE ${ARG_ARCHIVE})
+  endif()
+  if(NOT PITOT_${name}_INCLUDE OR (ARG_ARCHIVE AND NOT PITOT_${name}_ARCHIVE))
+    message(FATAL_ERROR "${name} was not found. Install ${ARG_PACKAGE}, or run scripts/quickstart.")
+  endif()
+  add_library(pitot::${name} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(pitot::${name} INTERFACE ${PITOT_${name}_INCLUDE})
+  target_link_libraries(pitot::${name} INTERFACE ${PITOT_${name}_ARCHIVE} ${ARG_LINK})
+  target_compile_definitions(pitot::${name} INTERFACE ${ARG_DEFINE})
+endfunction()
+
+pitot_dependency(fmt HEADER fmt/core.h PACKAGE libfmt-dev DEFINE FMT_HEADER_ONLY=1)
+pitot_dependency(cli11 HEADER CLI/CLI.hpp PACKAGE libcli11-dev)
+pitot_dependency(json HEADER nlohmann/json.hpp PACKAGE nlohmann-json3-dev)
+pitot_dependency(toml HEADER toml++/toml.h PACKAGE libtomlplusplus-dev
+                 DEFINE TOML_HEADER_ONLY=1 TOML_ENABLE_FORMATTERS=0)
+pitot_dependency(hwloc HEADER hwloc.h ARCHIVE libhwloc.a PACKAGE libhwloc-dev LINK udev ${CMAKE_DL_LIBS})
+pitot_dependency(uring HEADER liburing.h ARCHIVE liburing.a PACKAGE liburing-dev)
+pitot_dependency(aio HEADER libaio.h ARCHIVE libaio.a PACKAGE libaio-dev)

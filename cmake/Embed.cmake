@@ -1,0 +1,15 @@
+# pitot_embed(TARGET OUTPUT FILES...) writes OUTPUT, for TARGET to include: a list of {"stem", "text"}
+# initializers, one for each text file.
+function(pitot_embed target output)
+  set(entries "")
+  foreach(file IN LISTS ARGN)
+    get_filename_component(stem ${file} NAME_WE)
+    file(READ ${file} text)
+    string(APPEND entries "{\"${stem}\", R\"embedded(${text})embedded\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endforeach()
+  set(folder ${PROJECT_BINARY_DIR}/embedded/${target})
+  file(WRITE ${folder}/${output}.new "${entries}")
+  file(COPY_FILE ${folder}/${output}.new ${folder}/${output} ONLY_IF_DIFFERENT)
+  target_include_directories(${target} PRIVATE ${folder})
+endfunction()

@@ -1,0 +1,50 @@
+// What a benchmark is. It declares itself, says what a point needs, and measures one point once; sweeps,
+// trials, deadlines, statistics and output are the harness's.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "bench/draft.hpp"
+#include "bench/workbench.hpp"
+#include "core/declaration.hpp"
+#include "core/grid.hpp"
+#include "core/trial.hpp"
+#include "system/files.hpp"
+
+namespace pitot {
+
+// Files that the parent opens or fills once, and that workers inherit.
+struct FileNeed {
+  Path path;  // A folder for test files of pitot's own, or else the user's file.
+  bool own = true;
+  std::size_t count = 1;  // Test files, or stretches of the user's file.
+  Bytes size;             // Of each.
+  bool writes = false;
+};
+
+struct Needs {
+  // Known without trying: the point cannot be measured.
+  std::optional<Problem> obstacle;
+  Bytes memory;
+  std::optional<FileNeed> files;
+  Seconds expected{};  // A whole visit, on ordinary hardware.
+  Seconds patience{};  // A visit that takes longer than this has hung.
+  // What a visit writes: a known amount, or as much as the disk takes in a known time.
+  Bytes written;
+  Seconds writing{};
+};
+
+struct Benchmark {
+  Declaration declaration;
+  // In the parent, once a sweep: chooses the defaults that depend on the machine, and throws a UsageError for
+  // values that make no sense together.
+  std::function<void(Draft&, Surroundings&)> settle;
+  // In the parent, for each point. It must be quick.
+  std::function<Needs(const Point&)> needs;
+  // In a worker: warms up, measures and verifies. It may throw a Failure.
+  std::function<Trial(const Point&, Workbench&)> measure;
+};
+
+}  // namespace pitot

@@ -1,0 +1,25 @@
+#include "bench/catalogue.hpp"
+
+namespace pitot {
+
+// One line for each benchmark. NAME_benchmark() is defined in NAME.cpp.
+#define PITOT_BENCHMARKS(ENTRY) \
+  ENTRY(io)                     \
+  ENTRY(memory)
+
+#define PITOT_DECLARE(name) Benchmark name##_benchmark();
+#define PITOT_MAKE(name) name##_benchmark(),
+PITOT_BENCHMARKS(PITOT_DECLARE)
+
+Catalogue standard_catalogue() { return {PITOT_BENCHMARKS(PITOT_MAKE)}; }
+
+const Benchmark& find_benchmark(const Catalogue& catalogue, std::string_view name) {
+  Words names;
+  for (const Benchmark& benchmark : catalogue) {
+    if (benchmark.declaration.name == name) return benchmark;
+    names.push_back(benchmark.declaration.name);
+  }
+  throw UsageError("there is no benchmark " + in_quotes(name), suggest(name, names));
+}
+
+}  // namespace pitot

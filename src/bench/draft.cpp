@@ -1,0 +1,38 @@
+#include <algorithm>
+
+#include "bench/draft.hpp"
+
+namespace pitot {
+
+bool Draft::includes(const std::string& name, const Value& value) const {
+  return has(name) && std::ranges::count(values_.at(name), value) > 0;
+}
+
+void Draft::expand(const std::string& name, const std::string& keyword, const Values& values) {
+  if (!includes(name, keyword)) return;
+  std::erase(values_.at(name), Value{keyword});
+  for (const Value& value : values) {
+    if (!includes(name, value)) values_.at(name).push_back(value);
+  }
+}
+
+Axes Draft::axes(const Declaration& declaration) const {
+  Axes axes;
+  for (const Parameter& parameter : declaration.parameters) {
+    if (has(parameter.name)) axes.push_back({parameter.name, values_.at(parameter.name)});
+  }
+  return axes;
+}
+
+Seconds Surroundings::trial_time(Seconds usual) const {
+  if (!points) return usual;
+  // Four trials, each of which takes about twice its timed part.
+  const Seconds affordable = budget / (8.0 * static_cast<double>(*points));
+  // A few round values, so that runs with like budgets have the same points.
+  for (const Seconds time : {usual, Seconds{0.3}, Seconds{0.2}, Seconds{0.1}, Seconds{0.05}}) {
+    if (time <= std::min(usual, affordable)) return time;
+  }
+  return std::min(usual, Seconds{0.02});
+}
+
+}  // namespace pitot

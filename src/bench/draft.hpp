@@ -1,0 +1,58 @@
+// A sweep's values while they are being settled.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/declaration.hpp"
+#include "core/grid.hpp"
+#include "topology/host.hpp"
+
+namespace pitot {
+
+inline constexpr Seconds default_budget = 45s;
+
+class Draft {
+ public:
+  bool has(const std::string& name) const { return values_.contains(name); }
+  // None where the parameter is not set.
+  Values values(const std::string& name) const { return has(name) ? values_.at(name) : Values{}; }
+  bool includes(const std::string& name, const Value& value) const;
+
+  // Of a parameter whose values are all of type T.
+  template <typename T>
+  T largest(const std::string& name) const {
+    return std::get<T>(std::ranges::max(values_.at(name)));
+  }
+
+  void set(const std::string& name, Values values) { values_[name] = std::move(values); }
+  void set_default(const std::string& name, Value value) {
+    values_.try_emplace(name, Values{std::move(value)});
+  }
+  void erase(const std::string& name) { values_.erase(name); }
+  // Puts `values` where the word `keyword` stands among the parameter's values.
+  void expand(const std::string& name, const std::string& keyword, const Values& values);
+
+  // In the order of the declaration.
+  Axes axes(const Declaration& declaration) const;
+
+ private:
+  std::map<std::string, Values> values_;
+};
+
+// What defaults may depend on.
+struct Surroundings {
+  Host host;
+  Seconds budget = default_budget;
+  // The points of the whole run, if the budget binds them all.
+  std::optional<std::size_t> points;
+  bool dry_run = false;                    // Nothing may be written, not even to find a default.
+  std::map<std::string, Rate> fill_rates;  // By folder, as far as they have been probed.
+
+  // `usual`, or less where the budget would otherwise leave too few trials for an interval.
+  Seconds trial_time(Seconds usual) const;
+};
+
+}  // namespace pitot

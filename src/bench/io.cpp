@@ -1,0 +1,193 @@
+// Reads and writes of a file or a block device.
+#include "bench/benchmark.hpp"
+#include "bench/io_cautions.hpp"
+#include "bench/io_defaults.hpp"
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "storage/job.hpp"
+#include "storage/test_data.hpp"
+#include "storage/user_file.hpp"
+#include "topology/machine.hpp"
+#include "topology/storage_target.hpp"
+
+namespace pitot {
+namespace {
+
+// A disk that is slower than this is taken to have hung.
+constexpr Rate slowest_disk{5e6};
+constexpr Seconds slowest_request = 20ms;
+
+StorageTarget storage_of(int fd) {
+  StorageTarget target = describe_storage(place_of(fd));
+  if (is_virtual_machine()) {
+    for (Drive& drive : target.drives) drive.link.reset();
+  }
+  return target;
+}
+
+IoJob job_of(const Point& point) {
+  const std::string& op = point.word("op");
+  return {
+      .own_data = point.find("file") == nullptr,
+      .engine = *find_named(engine_kinds, point.word("engine")),
+      .write_percent = op == "mixed" ? 100 - static_cast<unsigned>(point.get<Count>("read_percent"))
+                                     : (op == "write" ? 100U : 0U),
+      .random = point.word("pattern") == "random",
+      .block = point.get<Bytes>("block"),
+      .depth = point.get<Count>("depth"),
+      .threads = point.get<Count>("threads"),
+      .direct = point.get<bool>("direct"),
+      .warm_cache = point.word("cache") == "warm",
+      .single_submit = point.word("submit") == "single",
+      .drain = point.word("refill") == "drain",
+      .time = point.get<Seconds>("time"),
+  };
+}
+
+// A read may end in a short block. A write may not end inside a sector, and nor may a process's stretch.
+std::optional<Problem> misfit(const IoJob& job, Bytes size, Count procs, Bytes sector) {
+  const auto unaligned = [&](const char* name, Bytes value) {
+    return Problem{
+        kinds::invalid,
+        formatted("{}={} is not a multiple of the {}-byte sector", name, size_text(value), sector.count),
+        formatted("Use {}={}.", name, size_text(round_up(value, sector)))};
+  };
+  if (!is_multiple(job.block, sector)) return unaligned("block", job.block);
+  if (!is_multiple(size, sector) && (job.write_percent > 0 || (procs > 1 && !job.own_data))) {
+    return unaligned("size", size);
+  }
+  if (size < job.block * job.threads) {
+    return Problem{kinds::invalid,
+                   formatted("size={} is less than one block of {} for each of {}", size_text(size),
+                             size_text(job.block), counted(job.threads, "thread")),
+                   "Use a larger size or a smaller block."};
+  }
+  return std::nullopt;
+}
+
+Needs needs(const Point& point) {
+  const IoJob job = job_of(point);
+  const Bytes size = point.get<Bytes>("size");
+  const Count procs = point.get<Count>("procs");
+  const bool writes = job.write_percent > 0;
+  const Bytes all = size * procs;
+  const Bytes buffers =
+      job.buffer_memory(round_up(size / job.threads + 1_B, job.block)) * (job.threads * procs);
+
+  Needs needs{.obstacle = misfit(job, size, procs, data_sector),
+              .memory = buffers + (!job.direct && job.warm_cache ? all : 0_B),
+              .files = FileNeed{point.word(job.own_data ? "dir" : "file"), job.own_data, procs, size, writes},
+              .expected = (job.time == 0s ? all / Rate{1e9} : job.time) * (writes ? 2.2 : 1.2),
+              .patience = 20s + job.time * 4 + buffers / slowest_disk};
+  if (!needs.obstacle && job.engine.depth_obstacle != nullptr) {
+    needs.obstacle = job.engine.depth_obstacle(job.depth, job.threads * procs);
+  }
+  if (job.time == 0s || !job.direct) needs.patience += all / slowest_disk;
+  if (job.time == 0s && job.random)
+    needs.patience += slowest_request * static_cast<double>(pieces(all, job.block));
+  if (writes && job.one_pass_at_most()) {
+    needs.written = Bytes{pieces(all * job.write_percent, 100_B)} * (job.time == 0s ? 1 : 2);
+  } else if (writes) {
+    needs.writing = job.time * 1.1;
+  }
+  return needs;
+}
+
+// Two reads of a file that another program is writing differ through no fault of the disk.
+IoTotals run_undisturbed(const IoJob& job) {
+  const std::int64_t modified = modification_time(job.files.front().fd);
+  try {
+    return run_io_job(job);
+  } catch (const Failure& failure) {
+    if (failure.problem().kind != kinds::wrong_data || job.own_data || job.write_percent > 0 ||
+        modification_time(job.files.front().fd) == modified) {
+      throw;
+    }
+    throw Failure(kinds::error, "another program changed the file while it was being read",
+                  "Measure a file that is at rest.");
+  }
+}
+
+Trial measure(const Point& point, Workbench& bench) {
+  IoJob job = job_of(point);
+  const Bytes size = point.get<Bytes>("size");
+  const Count procs = point.get<Count>("procs");
+  const StorageTarget target = storage_of(bench.files.front());
+  const EngineChoice engine = choose_engine(point.word("engine"));
+  job.engine = engine.kind;
+  job.sector = job.direct ? target.sector : data_sector;
+  job.seed = bench.seed;
+  job.live_data = is_live_device(bench.files.front());
+  for (Count process = 0; process < procs; ++process) {
+    job.files.push_back(job.own_data ? JobFile{bench.files.at(process), {0, size.count}}
+                                     : JobFile{bench.files.front(), {process * size.count, size.count}});
+  }
+  if (const auto problem = misfit(job, size, procs, job.sector)) return Trial::unsupported(*problem);
+
+  Trial trial{.cautions = cautions_before(job, target)};
+  if (engine.fallback) trial.cautions.push_back(*engine.fallback);
+  const IoTotals totals = run_undisturbed(job);
+  const auto requests = static_cast<double>(totals.requests);
+  trial.readings = {{"bandwidth", (totals.bytes / totals.elapsed).per_second},
+                    {"iops", requests / totals.elapsed.count()},
+                    {"latency_p50", totals.latency.percentile(0.5).count()},
+                    {"latency_p99", totals.latency.percentile(0.99).count()},
+                    {"cpu_per_io", totals.cpu.count() / requests},
+                    {"achieved_depth", totals.depth}};
+  trial.facts = {
+      {"engine", job.engine.name}, {"medium", medium_text(target.medium)}, {"storage", target.description}};
+  if (trial.facts.front().value == "uring") {
+    trial.facts.push_back({"registered_buffers", value_text(totals.buffers_registered)});
+  }
+  add_cautions_after(job, totals, target, trial.cautions);
+  trial.ceiling = link_ceiling(job, target);
+  return trial;
+}
+
+std::vector<Parameter> parameters() {
+  return {
+      path("dir", "A folder for test files of pitot's own").or_chosen("the working directory"),
+      path("file", "An existing file or block device instead; writing needs --overwrite"),
+      choice("op", {"read", "write", "mixed"}, "A write's time includes making it durable"),
+      count("read_percent", 1, 99, "The share of reads in op=mixed").or_chosen("50"),
+      choice("pattern", {"seq", "random"}, "Random visits every block once before any twice"),
+      size("block", 512_B, 1_GiB, "Bytes in a request").or_else(1_MiB),
+      count("depth", 1, 1 << 20, "Requests in flight for each thread; psync has one").or_else(Count{32}),
+      count("threads", 1, 1024, "In each process, each on a slice of its own").or_else(Count{1}),
+      count("procs", 1, 256, "Processes, each with a file or a stretch of its own").or_else(Count{1}),
+      size("size", 512_B, Bytes::max(), "Bytes for each process").or_chosen("1G or what fits; all of a file"),
+      duration("time", "The timed part of a trial; 0 is one pass")
+          .or_chosen("500ms, or less to fit the budget"),
+      choice("engine", names_of(engine_kinds), "Each falls back to the next where it is blocked"),
+      flag("direct", true, "Bypass the page cache"),
+      choice("cache", {"cold", "warm"}, "With direct=false: whether the file starts in the page cache"),
+      choice("submit", {"batch", "single"}, "One system call for a batch, or for each request"),
+      choice("refill", {"overlap", "drain"}, "Replace requests as they end, or once all have"),
+      choice("target", {"host"}, "The memory that data goes to or comes from"),
+  };
+}
+
+}  // namespace
+
+Benchmark io_benchmark() {
+  return {
+      .declaration =
+          {.name = "io",
+           .summary = "Reads and writes of a disk, a file system or a block device",
+           .parameters = parameters(),
+           .metrics = {{"bandwidth", units::rate, Better::higher, "Of all processes and threads together"},
+                       {"iops", units::frequency, Better::higher, "Requests completed"},
+                       {"latency_p50", units::time, Better::lower,
+                        "Median time from submission to completion"},
+                       {"latency_p99", units::time, Better::lower,
+                        "The same, for the slowest request in 100"},
+                       {"cpu_per_io", units::time, Better::lower, "User and system time for each request"},
+                       {"achieved_depth", units::number, Better::higher,
+                        "Requests that a thread really had in flight"}}},
+      .settle = settle_io,
+      .needs = needs,
+      .measure = measure,
+  };
+}
+
+}  // namespace pitot

@@ -1,0 +1,102 @@
+#include "bench/io_cautions.hpp"
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "storage/user_file.hpp"
+
+namespace pitot {
+namespace {
+
+bool reads_warm_cache(const IoJob& job) { return !job.direct && job.warm_cache; }
+
+std::optional<Problem> depth_caution(const IoJob& job, const IoTotals& totals, const StorageTarget& target) {
+  // Draining halves the depth by design, and what memory serves never waits in a queue.
+  const bool immediate = target.medium == Medium::memory || reads_warm_cache(job);
+  const bool buffered_aio = !job.direct && job.engine.open == open_aio;
+  if (!job.engine.asynchronous || totals.depth * 4 > static_cast<double>(job.depth) ||
+      (immediate && !buffered_aio)) {
+    return std::nullopt;
+  }
+  Problem problem{
+      "depth-not-reached",
+      formatted("depth={} was asked for, but {:.1f} requests were in flight", job.depth, totals.depth),
+      "The file system may be doing them one by one, or one thread cannot keep up: try more threads."};
+  if (buffered_aio)
+    problem.remedy = "libaio is synchronous without direct I/O. Use direct=true or engine=uring.";
+  if (job.usable_depth(Bytes{job.files.front().extent.length} / job.threads) * 2 <= job.depth) {
+    problem.remedy = "Each thread's slice has fewer blocks than that. Use a larger size.";
+  }
+  return problem;
+}
+
+std::optional<Problem> cache_caution(const IoJob& job, const IoTotals& totals, const StorageTarget& target) {
+  if (!totals.cached_share || target.medium == Medium::memory) return std::nullopt;
+  const double cached = *totals.cached_share;
+  if (job.warm_cache ? cached > 0.95 : cached < 0.05) return std::nullopt;
+  return Problem{
+      "wrong-cache-state",
+      formatted("the cache was to be {}, but {} of the file was in it", job.warm_cache ? "warm" : "cold",
+                percent_text(cached)),
+      job.warm_cache ? "Use a smaller size." : "Another program may have the file mapped. Use direct=true."};
+}
+
+}  // namespace
+
+std::vector<Problem> cautions_before(const IoJob& job, const StorageTarget& target) {
+  std::vector<Problem> cautions;
+  if (target.medium == Medium::memory) {
+    cautions.push_back(
+        {"not-a-disk", "this is " + target.description, "Give dir= a folder on the disk to be measured."});
+  }
+  if (job.direct && job.warm_cache) {
+    cautions.push_back(
+        {"cache-unused", "cache=warm does nothing with direct I/O", "Add direct=false to read the cache."});
+  }
+  if (job.live_data) {
+    cautions.push_back({"unverified",
+                        "the device is mounted or in use, so what was read could not be verified",
+                        "Give dir= a folder on it, and pitot uses a test file of its own."});
+  }
+  if (job.own_data || job.write_percent == 100) return cautions;
+  const Extent used{0, job.files.back().extent.end()};
+  if (const Bytes empty = unwritten_bytes(job.files.front().fd, used); empty > 0_B) {
+    cautions.push_back(
+        {"unwritten-file",
+         formatted("{} of the file ({}) is holes or unwritten extents, which read as zeros without the "
+                   "disk, so the figure is too high",
+                   rough_size(empty), percent_text(empty.as_double() / static_cast<double>(used.length))),
+         "Use dir=, and pitot fills a test file of its own."});
+  }
+  return cautions;
+}
+
+void add_cautions_after(const IoJob& job, const IoTotals& totals, const StorageTarget& target,
+                        std::vector<Problem>& cautions) {
+  if (const auto problem = depth_caution(job, totals, target)) cautions.push_back(*problem);
+  if (const auto problem = cache_caution(job, totals, target)) cautions.push_back(*problem);
+  Words degraded;
+  for (const Drive& drive : target.drives) {
+    if (!drive.link || !drive.link->degraded()) continue;
+    degraded.push_back(formatted("the PCIe link of {} runs at {}, though drive and slot can do {}",
+                                 drive.name, drive.link->now.text(), drive.link->designed().text()));
+  }
+  if (degraded.empty()) return;
+  cautions.push_back(
+      {"slow-link", join(degraded, "; "),
+       "Unless the bay is wired so, reseat the drive and its cable, and check the slot in the firmware."});
+}
+
+std::optional<Ceiling> link_ceiling(const IoJob& job, const StorageTarget& target) {
+  // A mixed job uses both directions of a link.
+  if (target.drives.empty() || reads_warm_cache(job) || job.write_percent % 100 != 0) return std::nullopt;
+  Ceiling ceiling{.metric = "bandwidth"};
+  for (const Drive& drive : target.drives) {
+    if (!drive.link) return std::nullopt;
+    ceiling.value += drive.link->designed().rate().per_second;
+  }
+  ceiling.source = target.drives.size() == 1 ? "PCIe " + target.drives.front().link->designed().text()
+                                             : formatted("the PCIe links of {} drives", target.drives.size());
+  return ceiling;
+}
+
+}  // namespace pitot

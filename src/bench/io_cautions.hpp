@@ -1,0 +1,21 @@
+// The ways in which an I/O figure can be something other than the speed of the disk.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/trial.hpp"
+#include "storage/job.hpp"
+#include "topology/storage_target.hpp"
+
+namespace pitot {
+
+// What can be told from the files as they are before the job runs.
+std::vector<Problem> cautions_before(const IoJob& job, const StorageTarget& target);
+void add_cautions_after(const IoJob& job, const IoTotals& totals, const StorageTarget& target,
+                        std::vector<Problem>& cautions);
+
+// What the PCIe links of the drives can carry, where that bounds the job.
+std::optional<Ceiling> link_ceiling(const IoJob& job, const StorageTarget& target);
+
+}  // namespace pitot

@@ -1,0 +1,10 @@
+// Where the io benchmark works, and on how much, when the user does not say.
+#pragma once
+
+#include "bench/draft.hpp"
+
+namespace pitot {
+
+void settle_io(Draft& draft, Surroundings& around);
+
+}  // namespace pitot

@@ -1,0 +1,203 @@
+// Bandwidth of a device's own memory. Bytes count as in STREAM: once for each array that a kernel names.
+#include <algorithm>
+#include <array>
+
+#include "bench/benchmark.hpp"
+#include "bench/timing.hpp"
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "device/host_device.hpp"
+#include "device/patterns.hpp"
+#include "system/resources.hpp"
+#include "topology/machine.hpp"
+#include "topology/memory_modules.hpp"
+
+namespace pitot {
+namespace {
+
+struct KernelKind {
+  const char* name;
+  Kernel kernel;
+  std::size_t arrays;
+};
+constexpr KernelKind kernels[] = {{"read", Kernel::read, 1},
+                                  {"write", Kernel::write, 1},
+                                  {"copy", Kernel::copy, 2},
+                                  {"triad", Kernel::triad, 3}};
+
+// STREAM's rule: with arrays this many times the cache, it no longer helps.
+constexpr std::uint64_t cache_multiple = 4;
+
+std::vector<NumaNode> nodes_of(const Host& host, const Value& node) {
+  const Count* id = std::get_if<Count>(&node);
+  return host.working_nodes(id != nullptr ? std::optional(static_cast<unsigned>(*id)) : std::nullopt);
+}
+
+void settle(Draft& draft, Surroundings& around) {
+  Values ids;
+  for (const NumaNode& node : around.host.working_nodes()) ids.emplace_back(Count{node.id});
+  draft.expand("node", "each", ids);
+
+  // Nodes that are compared get the same threads and size.
+  Count threads = core_count(around.host.nodes);
+  Bytes size = 512_MiB;
+  for (const Value& node : draft.values("node")) {
+    const std::vector<NumaNode> nodes = nodes_of(around.host, node);
+    if (!nodes.empty()) threads = std::min<Count>(threads, core_count(nodes));
+    size = std::max(size, total_cache(nodes) * (2 * cache_multiple));
+  }
+  // More threads than the quota pays for would be stopped for part of every period.
+  if (const auto quota = cpu_quota()) threads = std::clamp<Count>(static_cast<Count>(*quota), 1, threads);
+  while (size > available_memory() / 2 && size > 1_MiB) size = size / 2;
+
+  draft.set_default("threads", threads);
+  draft.set_default("size", round_down(size, 1_MiB));
+  draft.set_default("time", around.trial_time(300ms));
+}
+
+Needs needs(const Point& point) {
+  const Bytes size = point.get<Bytes>("size");
+  const Seconds time = point.get<Seconds>("time");
+  return {.memory = size,
+          .expected = time * 1.2 + size / Rate{2e9},
+          .patience = 20s + time * 4 + size / Rate{50e6}};
+}
+
+Available<HostSetup> host_setup(const Point& point, const std::vector<NumaNode>& nodes) {
+  if (!point.word("device").starts_with("host")) {
+    return Problem{kinds::absent, formatted("pitot has no back end for {}", point.word("device")),
+                   "Use device=host."};
+  }
+  if (nodes.empty()) {
+    return Problem{
+        kinds::absent,
+        formatted("there is no NUMA node {} with CPUs that pitot may use", value_text(point.at("node"))),
+        "Use node=each for all that there are."};
+  }
+  if (nodes.size() == 1 && nodes.front().memory < point.get<Bytes>("size") * 5 / 4) {
+    return Problem{kinds::too_large,
+                   formatted("NUMA node {} has only {}", nodes.front().id, rough_size(nodes.front().memory)),
+                   "Use a smaller size."};
+  }
+  HostSetup setup{.name = point.word("device"), .seats = seats_of(nodes), .cache = total_cache(nodes)};
+  const Count threads = point.get<Count>("threads");
+  if (threads > setup.seats.size()) {
+    return Problem{kinds::invalid,
+                   formatted("each thread needs a CPU of its own, and there are {}", setup.seats.size()),
+                   "Use fewer threads."};
+  }
+  setup.seats.resize(threads);
+  if (point.word("isa") == "auto") return setup;
+  while (isa_name(setup.isa) != point.word("isa")) {
+    if (setup.isa == Isa::portable)
+      return Problem{kinds::absent, "this CPU has no " + point.word("isa"), "Use isa=auto."};
+    setup.isa = static_cast<Isa>(static_cast<int>(setup.isa) - 1);
+  }
+  return setup;
+}
+
+// The modules' peak is a fair limit only for all cores of a real machine, on data that the cache cannot hold.
+std::optional<Ceiling> host_ceiling(const Point& point, const Host& host,
+                                    const std::vector<NumaNode>& nodes) {
+  if (is_virtual_machine() || host.partial || point.get<Count>("threads") < core_count(nodes) ||
+      point.get<Bytes>("size") < total_cache(nodes) * cache_multiple) {
+    return std::nullopt;
+  }
+  const auto modules = read_memory_modules();
+  if (!modules) return std::nullopt;
+  const double share = static_cast<double>(nodes.size()) / static_cast<double>(host.working_nodes().size());
+  return Ceiling{"bandwidth", modules->peak.per_second * share,
+                 (share < 1 ? "this node's part of " : "") + modules->description};
+}
+
+Rate measure_kernel(Device& device, const KernelKind& kind, Bytes size, Seconds time, std::uint64_t seed) {
+  const Bytes each = round_down(size / kind.arrays, kernel_granule);
+  std::array<std::unique_ptr<Buffer>, 3> arrays;
+  for (std::size_t i = 0; i < kind.arrays; ++i) arrays.at(i) = device.allocate(each, Memory::device);
+  const std::unique_ptr<Queue> queue = device.make_queue();
+  Patterns patterns(device, *queue);
+
+  const std::array given{Pattern::from_seed(seed), Pattern::from_seed(seed + 1),
+                         Pattern::from_seed(seed + 2)};
+  const auto& [a, b, c] = given;
+  const std::array results{a, Pattern{0, b.offset}, b,
+                           Pattern{b.scale + 3 * c.scale, b.offset + 3 * c.offset}};
+  for (std::size_t i = 1; i < kind.arrays; ++i) patterns.fill(*arrays.at(i), given.at(i));
+  const std::uint32_t sum = patterns.fill(*arrays[0], a);
+
+  KernelCall call{kind.kernel, arrays[0].get(), arrays[1].get(), arrays[2].get(), &patterns.tally(), each};
+  call.offset = b.offset;
+  const auto timed = [&](std::uint64_t repeats) {
+    call.repeats = repeats;
+    return time_on(*queue, [&] { queue->launch(call); });
+  };
+  // An odd number, or a flipped high bit would cancel out of the sum.
+  const std::uint64_t repeats = warm_up_for(time, timed) | 1;
+  patterns.take_sum();
+  if (kind.kernel != Kernel::read) patterns.fill(*arrays[0], a);
+  const Seconds elapsed = timed(repeats);
+
+  const bool sum_is_right =
+      patterns.take_sum() == (kind.kernel == Kernel::read ? sum * static_cast<std::uint32_t>(repeats) : 0);
+  const std::uint32_t wrong =
+      patterns.count_wrong(*arrays[0], results.at(static_cast<std::size_t>(&kind - kernels)));
+  if (wrong > 0 || !sum_is_right) {
+    throw Failure(kinds::wrong_data,
+                  formatted("the {} kernel on {} gave {}", kind.name, device.info().name,
+                            wrong > 0 ? counted(wrong, "wrong word") : "a wrong sum"),
+                  "Do not use this memory. Look at its error counters (EDAC or ECC), and run a memory test.");
+  }
+  return each * kind.arrays * repeats / elapsed;
+}
+
+Trial measure(const Point& point, Workbench& bench) {
+  const std::vector<NumaNode> nodes = nodes_of(bench.host(), point.at("node"));
+  const Available<HostSetup> setup = host_setup(point, nodes);
+  if (!setup) return Trial::unsupported(setup.problem());
+
+  const std::unique_ptr<Device> device = make_host_device(*setup);
+  const Bytes size = point.get<Bytes>("size");
+  const Rate rate = measure_kernel(*device, *find_named(kernels, point.word("kernel")), size,
+                                   point.get<Seconds>("time"), bench.seed);
+  Trial trial{.readings = {{"bandwidth", rate.per_second}},
+              .facts = {{"isa", isa_name(setup->isa)}},
+              .ceiling = host_ceiling(point, bench.host(), nodes)};
+  if (size < device->info().cache * 2) {
+    trial.cautions.push_back(
+        {"fits-in-cache",
+         formatted("much of the data fits in the {} cache, so this is not the speed of memory",
+                   rough_size(device->info().cache)),
+         formatted("To measure memory, use a size of {} or more.",
+                   size_text(device->info().cache * cache_multiple))});
+  }
+  return trial;
+}
+
+}  // namespace
+
+Benchmark memory_benchmark() {
+  return {
+      .declaration = {.name = "memory",
+                      .summary = "Bandwidth of a device's own memory",
+                      .parameters = {device("device", "Whose memory").or_else(std::string("host")),
+                                     choice("kernel", names_of(kernels), "Sum a; a = k; a = b; a = b + 3c"),
+                                     size("size", 1_KiB, Bytes::max(), "All arrays together")
+                                         .or_chosen("8 times the cache, 512M or more"),
+                                     count("threads", 1, 8192, "Pinned, and spread over the NUMA nodes")
+                                         .or_chosen("one for each core"),
+                                     count("node", 0, 1023, "The NUMA node of the threads and their memory")
+                                         .or_words({"all", "each"})
+                                         .or_else(std::string("all")),
+                                     choice("isa", {"auto", "avx512", "avx2", "portable"},
+                                            "Instructions; the x86 ones store past the cache"),
+                                     duration("time", "The timed part of a trial")
+                                         .or_chosen("300ms, or less to fit the budget")},
+                      .metrics = {{"bandwidth", units::rate, Better::higher,
+                                   "Bytes read and written, as STREAM counts them"}}},
+      .settle = settle,
+      .needs = needs,
+      .measure = measure,
+  };
+}
+
+}  // namespace pitot

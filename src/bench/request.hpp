@@ -1,0 +1,27 @@
+// A sweep as a user or a suite asks for it, before its defaults are chosen.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bench/benchmark.hpp"
+#include "core/limit.hpp"
+
+namespace pitot {
+
+struct Request {
+  const Benchmark* benchmark = nullptr;
+  Draft values;
+  std::string name;
+  std::vector<Limit> limits;
+  bool required = true;
+  std::string needs;  // One of condition_names(), or empty.
+};
+
+// What a suite can say that a path needs of the machine.
+Words condition_names();
+// Why this machine does not meet the condition, if it does not.
+std::optional<Problem> unmet_condition(const std::string& name, Surroundings& around);
+
+}  // namespace pitot

@@ -1,0 +1,18 @@
+// Timing work on a device's queue.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "device/device.hpp"
+
+namespace pitot {
+
+// How long the device takes over what `enqueue` queues, by its own clock.
+Seconds time_on(Queue& queue, const std::function<void()>& enqueue);
+
+// Calls `timed` with more and more repeats until one call takes a tenth of `time`, and returns the number
+// that would fill all of it.
+std::uint64_t warm_up_for(Seconds time, const std::function<Seconds(std::uint64_t)>& timed);
+
+}  // namespace pitot

@@ -1,0 +1,156 @@
+// The command line. This is the only file that includes CLI11, which is slow to compile.
+#include <CLI/CLI.hpp>
+
+#include "cli/terminal.hpp"
+#include "cli/verbs.hpp"
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+
+namespace pitot {
+namespace {
+
+Seconds positive_duration(const std::string& text) {
+  const Seconds time = parse_duration(text);
+  if (time == 0s) throw UsageError("it must be above 0", "Write it like 45s or 5m.");
+  return time;
+}
+
+std::size_t trial_count(const std::string& text) {
+  const Count count = parse_count(text);
+  if (count == 0 || count > 1'000'000)
+    throw UsageError(in_quotes(text) + " is not from 1 to a million", "Write it like 5.");
+  return count;
+}
+
+std::string not_empty(const std::string& text) {
+  if (text.empty()) throw UsageError("it is empty");
+  return text;
+}
+
+struct Option {
+  unsigned group;  // 0 for every verb.
+  const char* names;
+  const char* value;  // Null for a flag.
+  const char* help;
+  void (*take)(Options&, const std::string&);
+};
+
+const Option all_options[] = {
+    {measuring_options, "--budget", "TIME", "Stop measuring after this long (default 45s)",
+     [](Options& options, const std::string& text) { options.budget = positive_duration(text); }},
+    {measuring_options, "--trials", "N", "Make N trials of each point, instead of stopping at \u00b12%",
+     [](Options& options, const std::string& text) { options.trials = trial_count(text); }},
+    {measuring_options, "--seed", "N", "Seed of the order of points and of their data",
+     [](Options& options, const std::string& text) { options.seed = parse_count(text); }},
+    {measuring_options, "--timeout", "TIME", "Take a point to have hung after this long",
+     [](Options& options, const std::string& text) { options.timeout = positive_duration(text); }},
+    {measuring_options, "--dry-run", nullptr, "Show the points, time and bytes to be written, and stop",
+     [](Options& options, const std::string& /*text*/) { options.dry_run = true; }},
+    {measuring_options, "--resume", "RUN", "Measure what a stored run still lacks",
+     [](Options& options, const std::string& text) { options.resume = not_empty(text); }},
+    {measuring_options, "--overwrite", nullptr, "Let file= be written, which destroys what is in it",
+     [](Options& options, const std::string& /*text*/) { options.overwrite = true; }},
+    {store_options, "--store", "DIR", "Where runs are kept (or PITOT_STORE)",
+     [](Options& options, const std::string& text) { options.store = not_empty(text); }},
+    {0, "--format", "NAME", "Of standard output: table, json or csv",
+     [](Options& options, const std::string& text) { options.format = &format_named(text); }},
+    {file_options, "-o,--output", "FILE", "Also write this .json, .csv or .txt; can be repeated",
+     [](Options& options, const std::string& text) { options.output_files.push_back(text); }},
+};
+
+void add_option(CLI::App& app, const Option& option, Options& options) {
+  const auto take = [&](const std::string& text) {
+    try {
+      option.take(options, text);
+    } catch (const UsageError& error) {
+      throw error.at(split(option.names, ',').front());
+    }
+  };
+  if (option.value == nullptr) {
+    app.add_flag_callback(option.names, [take] { take(""); }, option.help)->disable_flag_override();
+  } else {
+    app.add_option(option.names)->description(option.help)->type_name(option.value)->take_all()->each(take);
+  }
+}
+
+std::string general_help() {
+  std::string text =
+      "pitot measures the paths that data takes through a machine, and says whether each is as fast\n"
+      "as it should be.\n\nUsage: pitot VERB [OPTIONS]\n\n";
+  for (const Verb& verb : verbs()) text += formatted("  {:8}{:28}{}\n", verb.name, verb.words, verb.summary);
+  return text +
+         "\nStart with `pitot check`. `pitot VERB --help` gives a verb's options and examples.\n"
+         "Exit codes: 0 nothing failed, 1 failed, 2 bad usage, 3 could not be measured, 4 inconclusive.\n";
+}
+
+class VerbHelp final : public CLI::Formatter {
+ public:
+  explicit VerbHelp(const Verb& verb) : verb_(verb) { column_width(24); }
+
+  std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
+    return formatted("Usage: pitot {} [OPTIONS] {}\n", verb_.name, verb_.words);
+  }
+
+ private:
+  const Verb& verb_;
+};
+
+// What CLI11 did not take is the verb's words, or an option that it does not have.
+void take_words(const Words& rest, const Words& known, Options& options) {
+  for (const std::string& word : rest) {
+    if (word == "--") continue;
+    if (word.size() > 1 && word.starts_with('-')) {
+      const std::string name = split(word, '=').front();
+      throw UsageError(formatted("{} has no option {}", options.verb->name, in_quotes(name)),
+                       suggest(name, known) + " A benchmark's parameters are written name=value.");
+    }
+    if (options.words.size() == options.verb->most_words) {
+      throw UsageError(formatted("{} has no use for {}", options.verb->name, in_quotes(word)),
+                       formatted("See `pitot {} --help`.", options.verb->name));
+    }
+    options.words.push_back(word);
+  }
+}
+
+}  // namespace
+
+std::optional<Options> parse_arguments(const Words& arguments) {
+  if (arguments.size() < 2) {
+    print_note(general_help());
+    throw UsageError("a verb is missing", "Try `pitot check`.");
+  }
+  const std::string& first = arguments[1];
+  if (contains({"-h", "--help", "help", "--version"}, first)) {
+    print_result(first == "--version" ? "pitot " PITOT_VERSION "\n" : general_help());
+    return std::nullopt;
+  }
+  const std::span<const Verb> all = verbs();
+  Options options{.verb = find_named(all, first),
+                  .start = Clock::now(),
+                  .command = arguments,
+                  .format = &format_named("table")};
+  if (options.verb == nullptr)
+    throw UsageError("there is no verb " + in_quotes(first), suggest(first, names_of(all)));
+
+  CLI::App app(options.verb->summary, "pitot");
+  app.allow_extras()->formatter(std::make_shared<VerbHelp>(*options.verb));
+  app.footer(std::string("Examples:\n") + options.verb->examples);
+  Words known;
+  for (const Option& option : all_options) {
+    if (option.group != 0 && (option.group & options.verb->groups) == 0) continue;
+    add_option(app, option, options);
+    known.push_back(split(option.names, ',').back());
+  }
+  try {
+    app.parse(Words(arguments.rbegin(), arguments.rend() - 2));
+  } catch (const CLI::CallForHelp&) {
+    print_result(app.help());
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what(), formatted("See `pitot {} --help`.", first));
+  }
+  take_words(app.remaining(), known, options);
+  return options;
+}
+
+}  // namespace pitot

@@ -1,0 +1,20 @@
+// pitot check [SUITE] [name=values...]
+#include "cli/measuring.hpp"
+#include "runner/planner.hpp"
+#include "suite/shipped.hpp"
+
+namespace pitot {
+
+Outcome perform_check(const Options& options, const Catalogue& catalogue) {
+  if (options.resume) return measure_further(options, catalogue);
+  Words words = options.words;
+  const bool names_suite =
+      !words.empty() && (words[0].find('=') == std::string::npos || path_exists(words[0]));
+  Suite suite = load_suite(names_suite ? words[0] : default_suite, catalogue);
+  if (names_suite) words.erase(words.begin());
+  assign_values(suite.checks, words);
+  return measure_anew(std::move(suite.checks), {.budget = suite.budget.value_or(default_budget)}, options,
+                      catalogue);
+}
+
+}  // namespace pitot

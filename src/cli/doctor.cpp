@@ -1,0 +1,143 @@
+// pitot doctor [dir=FOLDER]
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "cli/terminal.hpp"
+#include "cli/verbs.hpp"
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "device/host_kernels.hpp"
+#include "report/listing.hpp"
+#include "report/text_parts.hpp"
+#include "storage/engine.hpp"
+#include "storage/test_file.hpp"
+#include "store/store.hpp"
+#include "system/mapping.hpp"
+#include "system/resources.hpp"
+#include "topology/machine.hpp"
+#include "topology/memory_modules.hpp"
+#include "topology/storage_target.hpp"
+
+namespace pitot {
+namespace {
+
+// Something is lacking where there is a remedy.
+struct Note {
+  std::string name;
+  std::string state;
+  std::string remedy;
+};
+
+Note engine_note(const EngineKind& kind) {
+  const std::string name = std::string("engine=") + kind.name;
+  if (const auto obstacle = engine_obstacle(kind)) return {name, obstacle->message, obstacle->remedy};
+  if (kind.open != open_aio) return {name, "works"};
+  return {name, formatted("works, up to {} requests in flight", read_attribute("/proc/sys/fs/aio-max-nr"))};
+}
+
+Note locked_memory_note() {
+  const Mapping buffers = Mapping::anonymous(32_MiB);
+  const OpenedEngine engine = open_uring({.buffers = buffers.bytes(), .stride = 1_MiB});
+  if (engine && (*engine)->buffers_registered())
+    return {"Locked memory", "io_uring can register its buffers"};
+  rlimit limit{};
+  ::getrlimit(RLIMIT_MEMLOCK, &limit);
+  if (!engine) return {"Locked memory", "not used without io_uring"};
+  return {
+      "Locked memory",
+      formatted("limited to {}, so larger buffers cost more CPU for each I/O", rough_size({limit.rlim_cur})),
+      "Raise ulimit -l."};
+}
+
+Note folder_note(const Path& folder) {
+  const Available<Bytes> room = room_in(folder);
+  if (!room) return {"Test files", room.problem().message, room.problem().remedy};
+  const Fd file = create_test_file(folder);
+  const StorageTarget target = describe_storage(place_of(file.get()));
+  Note note{"Test files", formatted("{}: {}, with {} to spare", resolved(folder).string(), target.description,
+                                    rough_size(*room))};
+  if (const Available<Fd> direct = reopen(file.get(), true); !direct) {
+    note = {note.name, note.state + "; " + direct.problem().message, direct.problem().remedy};
+  }
+  if (target.medium == Medium::memory) note.remedy = "Give dir= a folder on the disk to be measured.";
+  return note;
+}
+
+Note store_note(const Path& store) {
+  std::error_code ignored;
+  Path nearest = std::filesystem::absolute(store, ignored);
+  while (!path_exists(nearest) && nearest.has_relative_path()) nearest = nearest.parent_path();
+  if (!std::filesystem::is_directory(nearest, ignored) || ::access(nearest.c_str(), W_OK | X_OK) != 0) {
+    return {"Store", store.string() + " cannot be written",
+            "Give --store or PITOT_STORE a folder that you can write to."};
+  }
+  return {"Store", formatted("{}, with {}", store.string(), counted(stored_run_ids(store).size(), "run"))};
+}
+
+Note cpu_note(const Host& host) {
+  const std::string governor = read_attribute("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor");
+  const std::string kernels = formatted("{} memory kernels", isa_name(best_isa()));
+  if (host.partial || cpu_quota()) {
+    return {"CPUs", kernels + "; this job has only part of the machine",
+            "For the whole machine's figures, ask for all of its CPUs."};
+  }
+  if (governor.empty() || governor == "performance") return {"CPUs", kernels};
+  return {"CPUs", formatted("{}; the {} governor lets clocks wander", kernels, governor),
+          "For steadier figures: cpupower frequency-set -g performance"};
+}
+
+Note huge_pages_note() {
+  const std::string setting = read_attribute("/sys/kernel/mm/transparent_hugepage/enabled");
+  if (!setting.empty() && setting.find("[never]") == std::string::npos) return {"Huge pages", "on"};
+  return {"Huge pages", "off, which lowers memory and large-block figures",
+          "Set /sys/kernel/mm/transparent_hugepage/enabled to madvise."};
+}
+
+Note limits_note() {
+  const char* remedy = "Set limits of your own in a suite: `pitot list node` prints one to start from.";
+  if (is_virtual_machine())
+    return {"Memory limit", "not known: a virtual machine hides its modules and drive links", remedy};
+  const auto modules = read_memory_modules();
+  if (!modules) return {"Memory limit", "not known: /run/udev/data does not describe the modules", remedy};
+  return {"Memory limit",
+          formatted("{} from {}", measure_text(modules->peak.per_second, units::rate), modules->description)};
+}
+
+void write_notes(const Machine& machine, const std::vector<Note>& notes, const Sink& sink) {
+  constexpr std::size_t indent = 23;
+  const Style style = style_of(STDOUT_FILENO);
+  sink(machine_text(machine, style) + "\n");
+  for (const Note& note : notes) {
+    const std::string mark =
+        note.remedy.empty() ? style.tinted(Verdict::pass, "ok   ") : style.tinted(Verdict::warn, "lacks");
+    sink(wrapped(formatted("{}  {:16}", mark, note.name), indent, note.state));
+    if (!note.remedy.empty()) sink(wrapped(std::string(indent, ' '), indent, note.remedy));
+  }
+}
+
+}  // namespace
+
+Outcome perform_doctor(const Options& options, const Catalogue& /*catalogue*/) {
+  const std::string word = options.words.empty() ? "dir=." : options.words.front();
+  if (!word.starts_with("dir="))
+    throw UsageError("doctor has no use for " + in_quotes(word), "It takes only dir=FOLDER.");
+  const Host host = discover_host();
+  std::vector<Note> notes{cpu_note(host), huge_pages_note(), limits_note()};
+  for (const EngineKind& kind : engine_kinds) notes.push_back(engine_note(kind));
+  notes.insert(notes.end(), {locked_memory_note(), folder_note(word.substr(4)),
+                             store_note(options.store.value_or(default_store()))});
+
+  std::vector<Record> records;
+  records.reserve(notes.size());
+  for (const Note& note : notes) {
+    records.push_back(
+        {{"name", note.name}, {"ok", note.remedy.empty()}, {"state", note.state}, {"remedy", note.remedy}});
+  }
+  print_result([&](const Sink& sink) {
+    if (options.format->write == write_text) write_notes(describe_machine(host), notes, sink);
+    if (options.format->write != write_text) write_records("items", records, *options.format, sink);
+  });
+  return Outcome::passed;
+}
+
+}  // namespace pitot

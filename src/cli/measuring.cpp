@@ -1,0 +1,157 @@
+#include "cli/measuring.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <random>
+
+#include "cli/outputs.hpp"
+#include "cli/progress_line.hpp"
+#include "cli/terminal.hpp"
+#include "core/format.hpp"
+#include "judge/judge.hpp"
+#include "report/preview.hpp"
+#include "runner/planner.hpp"
+#include "runner/rounds.hpp"
+#include "store/journal.hpp"
+#include "store/store.hpp"
+#include "topology/machine.hpp"
+
+namespace pitot {
+namespace {
+
+Allowance allowance_from(const Options& options, const Allowance& fallback) {
+  return options.budget || options.trials ? Allowance{options.budget, options.trials} : fallback;
+}
+
+// A default store that cannot be written, as in a read-only home, is no reason not to measure.
+std::optional<Journal> open_new_journal(const Options& options, Run& run) {
+  try {
+    return Journal(create_run(options.store.value_or(default_store()), run));
+  } catch (const Failure& failure) {
+    const std::string remedy = "Give --store or PITOT_STORE a folder that you can write to.";
+    if (options.store) throw UsageError(failure.what(), remedy);
+    print_problem("warning", {"", formatted("{}; this run will not be stored", failure.what()), remedy});
+    name_run(run);
+    return std::nullopt;
+  }
+}
+
+// Returns the signal that ended it, if one did.
+std::optional<int> run_trials(Run& run, std::optional<Journal>& journal, Admission admission,
+                              const Options& options, const Catalogue& catalogue) {
+  Interrupts interrupts;
+  ProgressLine progress;
+  const RunnerSetup setup{
+      .start = options.start,
+      .timeout = options.timeout,
+      .record =
+          [&](const Result& result, const Trial& trial) {
+            if (journal) journal->add(result, trial);
+          },
+      .round_ended =
+          [&] {
+            if (journal) journal->sync();
+          },
+      .rule = [&] { return judge(run).rulings; },
+      .show = [&](const Progress& now) { progress.show(now); },
+  };
+  run.ending = Ending::unknown;
+  if (journal) journal->begin(run.allowance);
+  const Ending ending = measure_run(run, catalogue, admission, interrupts, setup);
+  if (journal) journal->end(ending);
+  run.ending = ending;
+  return interrupts.received();
+}
+
+Outcome measure(Run& run, std::optional<Journal> journal, const Options& options,
+                const Catalogue& catalogue) {
+  Admission admission = admit(run, pending_results(run, judge(run).rulings), catalogue, options.overwrite);
+  if (options.dry_run) {
+    print_result([&](const Sink& sink) {
+      write_preview(run, admission.forecast, *options.format, style_of(STDOUT_FILENO), sink);
+    });
+    return Outcome::passed;
+  }
+  if (!journal) journal = open_new_journal(options, run);
+
+  std::optional<int> signal;
+  try {
+    signal = run_trials(run, journal, std::move(admission), options, catalogue);
+  } catch (const Failure& failure) {
+    // What has been measured is still shown, and the judge says that the run stopped early.
+    print_problem("error", failure.problem());
+  }
+  const Judgement judgement = judge(run);
+  const bool broke_off = run.ending == Ending::unknown;
+  Outcome outcome =
+      broke_off && judgement.outcome != Outcome::failed ? Outcome::unmeasured : judgement.outcome;
+  try {
+    write_outputs(options, run, judgement);
+  } catch (const Failure& failure) {
+    print_problem("error", failure.problem());
+    if (outcome != Outcome::failed) outcome = Outcome::unmeasured;
+  }
+  if (journal) print_note(formatted("\nStored as {}\n", printable(journal->folder().string())));
+  if (signal) throw Signalled{*signal};
+  return outcome;
+}
+
+// Trials of other settings, or of another machine, would be averaged into figures that are true of neither.
+void check_same_run(const Run& run, const Options& options) {
+  const std::string remedy =
+      formatted("Resume it with only `pitot {} --resume {}`, or start a new run.", run.verb, run.id);
+  for (const std::string& word : options.words) {
+    if (!contains(run.command, word))
+      throw UsageError(formatted("run {} was not started with {}", run.id, in_quotes(word)), remedy);
+  }
+  if (options.seed && options.seed != run.seed)
+    throw UsageError(formatted("run {} has the seed {}", run.id, run.seed), remedy);
+  const Machine here = describe_machine(discover_host());
+  const Machine& there = run.machines.front();
+  if (here.host != there.host || here.cpu != there.cpu || here.threads != there.threads) {
+    throw UsageError(
+        formatted("run {} was measured on {} with {}, and this is {} with {}", run.id, there.host,
+                  counted(there.threads, "CPU"), here.host, counted(here.threads, "CPU")),
+        "Resume it there, or start a new run.");
+  }
+}
+
+}  // namespace
+
+Outcome measure_anew(std::vector<Request> requests, Allowance fallback, const Options& options,
+                     const Catalogue& catalogue) {
+  check_output_files(options);
+  Surroundings around{.host = discover_host(), .dry_run = options.dry_run};
+  Run run;
+  run.verb = options.verb->name;
+  run.command = options.command;
+  run.seed = options.seed.value_or(std::random_device()());
+  run.machines = {describe_machine(around.host)};
+  run.allowance = allowance_from(options, fallback);
+  plan_sweeps(std::move(requests), around, run);
+  return measure(run, std::nullopt, options, catalogue);
+}
+
+Outcome measure_further(const Options& options, const Catalogue& catalogue) {
+  check_output_files(options);
+  const Path folder = find_run(options.store.value_or(default_store()), options.resume.value_or("last"));
+  Journal journal(folder);
+  Run run = load_run(folder);
+  check_same_run(run, options);
+  // A run that spent its budget lacks nothing, unless it is now given more.
+  if (run.complete() && !options.budget && !options.trials && run.ending == Ending::budget &&
+      std::ranges::none_of(run.results, [](const Result& result) {
+        return result.status == Status::failed && !result.faulty();
+      })) {
+    const Judgement judgement = judge(run);
+    write_outputs(options, run, judgement);
+    return judgement.outcome;
+  }
+  const std::optional<std::size_t> trials = run.allowance.trials;
+  run.allowance = allowance_from(options, run.allowance);
+  if (!run.allowance.trials) run.allowance.trials = trials;
+  return measure(run, std::move(journal), options, catalogue);
+}
+
+}  // namespace pitot

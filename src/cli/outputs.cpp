@@ -1,0 +1,41 @@
+#include "cli/outputs.hpp"
+
+#include <unistd.h>
+
+#include "cli/terminal.hpp"
+#include "core/format.hpp"
+#include "system/errors.hpp"
+
+namespace pitot {
+
+void check_output_files(const Options& options) {
+  for (const std::string& file : options.output_files) {
+    format_of_file(file);
+    std::error_code ignored;
+    const Path folder = std::filesystem::absolute(file, ignored).parent_path();
+    int code = std::filesystem::is_directory(file, ignored) ? EISDIR : 0;
+    if (::access(folder.c_str(), W_OK | X_OK) != 0 ||
+        (path_exists(file) && ::access(file.c_str(), W_OK) != 0))
+      code = errno;
+    if (code != 0) {
+      throw UsageError(formatted("cannot write {}: {}", file, error_text(code)),
+                       "Give -o a file in a folder that you can write to.");
+    }
+  }
+}
+
+void write_outputs(const Options& options, const Run& run, const Judgement& judgement) {
+  std::optional<Problem> first_failure;
+  for (const std::string& file : options.output_files) {
+    try {
+      replace_file(file, [&](const Sink& sink) { format_of_file(file).write({run, judgement}, sink); });
+    } catch (const Failure& failure) {
+      if (!first_failure) first_failure = failure.problem();
+    }
+  }
+  print_result(
+      [&](const Sink& sink) { options.format->write({run, judgement, style_of(STDOUT_FILENO)}, sink); });
+  if (first_failure) throw Failure(*first_failure);
+}
+
+}  // namespace pitot

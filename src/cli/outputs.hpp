@@ -1,0 +1,14 @@
+// Where a run is written out: standard output, and each -o file.
+#pragma once
+
+#include "cli/verbs.hpp"
+
+namespace pitot {
+
+// Throws a UsageError for a file that could not be written, so that this is known before measuring.
+void check_output_files(const Options& options);
+
+// Writes all that it can, and then throws the first failure.
+void write_outputs(const Options& options, const Run& run, const Judgement& judgement);
+
+}  // namespace pitot

@@ -1,0 +1,11 @@
+// The whole program, apart from main, so that tests can build it with benchmarks of their own.
+#pragma once
+
+#include "bench/catalogue.hpp"
+
+namespace pitot {
+
+// Returns the exit code. Every error ends here.
+int run_program(const Words& arguments, Catalogue (*make_catalogue)());
+
+}  // namespace pitot

@@ -1,0 +1,66 @@
+// pitot runs
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/terminal.hpp"
+#include "cli/verbs.hpp"
+#include "core/format.hpp"
+#include "core/names.hpp"
+#include "judge/judge.hpp"
+#include "report/listing.hpp"
+#include "store/store.hpp"
+
+namespace pitot {
+namespace {
+
+constexpr std::size_t command_width = 40;
+
+std::string command_text(const Run& run) {
+  Words words;
+  for (std::size_t i = 1; i < run.command.size(); ++i) words.push_back(shell_word(run.command[i]));
+  return join(words, " ");
+}
+
+}  // namespace
+
+Outcome perform_runs(const Options& options, const Catalogue& /*catalogue*/) {
+  const Path store = options.store.value_or(default_store());
+  Table table({{"Run"}, {"Host"}, {"Measured", Table::Align::right}, {"Outcome"}, {"Command"}});
+  std::vector<Record> records;
+  for (const std::string& id : stored_run_ids(store)) {
+    try {
+      const Run run = load_run(store / id);
+      const auto measured = static_cast<Count>(std::ranges::count_if(run.results, &Result::ok));
+      const Outcome outcome = judge(run).outcome;
+      const std::string& host = run.machines.front().host;
+      const std::string command = command_text(run);
+      records.push_back({{"id", id},
+                         {"started", run.started},
+                         {"host", host},
+                         {"command", command},
+                         {"complete", run.complete()},
+                         {"outcome", spelling(outcome)},
+                         {"points", Count{run.results.size()}},
+                         {"measured", measured}});
+      const std::string state = outcome == Outcome::passed && !run.is_check() ? "done" : spelling(outcome);
+      table.add_row({id, host, formatted("{}/{}", measured, run.results.size()),
+                     run.complete() || outcome == Outcome::failed ? state : "incomplete",
+                     command.size() > command_width
+                         ? command.substr(0, command.rfind(' ', command_width - 4)) + " ..."
+                         : command});
+    } catch (const UsageError& error) {
+      print_problem("warning", error.problem());
+    }
+  }
+  if (options.format->write != write_text) {
+    print_result([&](const Sink& sink) { write_records("runs", records, *options.format, sink); });
+  } else if (records.empty()) {
+    print_note(formatted("There are no runs in {}. `pitot check` makes one.\n", printable(store.string())));
+  } else {
+    print_result([&](const Sink& sink) { table.write(style_of(STDOUT_FILENO), sink); });
+  }
+  return Outcome::passed;
+}
+
+}  // namespace pitot

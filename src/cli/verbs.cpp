@@ -1,0 +1,33 @@
+#include "cli/verbs.hpp"
+
+#include <limits>
+
+namespace pitot {
+namespace {
+
+constexpr std::size_t any_number = std::numeric_limits<std::size_t>::max();
+constexpr unsigned all_options = store_options | file_options | measuring_options;
+
+constexpr Verb table[] = {
+    {"check", "[SUITE] [name=values...]", any_number, "Measure each path of this machine and give a verdict",
+     "  pitot check\n  pitot check dir=/scratch\n  pitot check mine.toml -o result.json", all_options,
+     perform_check},
+    {"run", "BENCHMARK [name=values...]", any_number, "Measure every combination of the values",
+     "  pitot run io dir=/scratch op=read,write block=128K..16M depth=8,32\n"
+     "  pitot run memory kernel=triad size=64K..1Gx4 -o triad.csv\n  pitot run --resume last",
+     all_options, perform_run},
+    {"list", "[BENCHMARK | SUITE]", 1, "Show what can be measured",
+     "  pitot list\n  pitot list io\n  pitot list node > mine.toml", 0, perform_list},
+    {"runs", "", 0, "List the stored runs", "  pitot runs\n  pitot runs --format json", store_options,
+     perform_runs},
+    {"report", "[RUN]", 1, "Show a stored run again, or export it",
+     "  pitot report\n  pitot report last -o result.csv", store_options | file_options, perform_report},
+    {"doctor", "[dir=FOLDER]", 1, "Show what this machine lacks, and how to get it",
+     "  pitot doctor\n  pitot doctor dir=/scratch", store_options, perform_doctor},
+};
+
+}  // namespace
+
+std::span<const Verb> verbs() { return table; }
+
+}  // namespace pitot

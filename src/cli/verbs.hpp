@@ -1,0 +1,67 @@
+// The verbs, and what the command line gives them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "bench/catalogue.hpp"
+#include "core/judgement.hpp"
+#include "report/formats.hpp"
+#include "system/clock.hpp"
+
+namespace pitot {
+
+struct Verb;
+
+struct Options {
+  const Verb* verb = nullptr;
+  Instant start;
+  Words command;  // As it was typed.
+  Words words;    // What follows the verb and is no option.
+
+  const Format* format = nullptr;
+  Words output_files;
+  std::optional<Path> store;
+
+  std::optional<Seconds> budget;
+  std::optional<std::size_t> trials;
+  std::optional<std::uint64_t> seed;
+  std::optional<Seconds> timeout;
+  std::optional<std::string> resume;
+  bool dry_run = false;
+  bool overwrite = false;
+};
+
+// Groups of options. Every verb has --format.
+enum OptionGroup : std::uint8_t { store_options = 1, file_options = 2, measuring_options = 4 };
+
+struct Verb {
+  const char* name;
+  const char* words;  // How its words are shown in help.
+  std::size_t most_words;
+  const char* summary;
+  const char* examples;
+  unsigned groups;
+  Outcome (*perform)(const Options&, const Catalogue&);
+};
+
+std::span<const Verb> verbs();
+
+// Nothing if help or the version was asked for, and has been printed.
+std::optional<Options> parse_arguments(const Words& arguments);
+
+// Thrown once a verb has tidied up after a signal, so that the program can die of it.
+struct Signalled {
+  int signal;
+};
+
+Outcome perform_check(const Options& options, const Catalogue& catalogue);
+Outcome perform_run(const Options& options, const Catalogue& catalogue);
+Outcome perform_list(const Options& options, const Catalogue& catalogue);
+Outcome perform_runs(const Options& options, const Catalogue& catalogue);
+Outcome perform_report(const Options& options, const Catalogue& catalogue);
+Outcome perform_doctor(const Options& options, const Catalogue& catalogue);
+
+}  // namespace pitot

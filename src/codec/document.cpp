@@ -1,0 +1,110 @@
+#include "codec/document.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "codec/json.hpp"
+#include "core/names.hpp"
+#include "stats/estimate.hpp"
+#include "stats/stopping.hpp"
+
+namespace pitot {
+namespace {
+
+Json metric_json(const Metric& metric, const std::vector<double>& samples) {
+  const Estimate found = estimate(samples);
+  return {{"value", found.value},
+          {"low", found.interval ? Json(found.interval->low) : Json()},
+          {"high", found.interval ? Json(found.interval->high) : Json()},
+          {"unit", metric.unit},
+          {"trials", found.trials},
+          {"samples", samples}};
+}
+
+Json result_json(const Run& run, const Result& result, const Ruling& ruling) {
+  const Declaration& declaration = *run.sweep_of(result).declaration;
+  Json json = {{"benchmark", declaration.name},
+               {"host", run.machines.front().host},
+               {"name", run.name_of(result)},
+               {"params", point_json(run.point_of(result))},
+               {"status", spelling(result.status.value_or(Status::failed))},
+               {"reason", result.problem.message},
+               {"metrics", Json::object()},
+               {"verdict", ruling.verdict ? Json(spelling(*ruling.verdict)) : Json()},
+               {"stop", result.ok() ? Json(stop_reason(run, result)) : Json()},
+               {"ceiling", result.ceiling ? ceiling_json(*result.ceiling) : Json()},
+               {"facts", facts_json(result.facts)},
+               {"cautions", Json::array()},
+               {"problem", result.ok() ? Json() : problem_json(result.problem)},
+               {"sweep", result.sweep},
+               {"point", result.point}};
+  // A point that failed has no speed, whatever its earlier trials showed.
+  for (std::size_t i = 0; result.ok() && i < result.samples.size(); ++i) {
+    if (result.samples[i].empty()) continue;
+    json["metrics"][declaration.metrics[i].name] = metric_json(declaration.metrics[i], result.samples[i]);
+  }
+  for (const Caution& caution : result.cautions) {
+    json["cautions"].push_back(problem_json(caution.problem));
+    json["cautions"].back()["trials"] = caution.trials;
+  }
+  return json;
+}
+
+void read_result(const Json& json, Run& run) {
+  Result& result = run.result_at(json.at("sweep"), json.at("point"));
+  const Declaration& declaration = *run.sweep_of(result).declaration;
+  result.status = from_spelling<Status>(json.at("status").get<std::string>());
+  result.facts = read_facts(json.at("facts"));
+  if (!json.at("ceiling").is_null()) result.ceiling = read_ceiling(json.at("ceiling"));
+  for (const Json& caution : json.at("cautions"))
+    result.cautions.push_back({read_problem(caution), caution.at("trials")});
+  if (!result.ok()) {
+    result.problem = read_problem(json.at("problem"));
+    return;
+  }
+  result.samples.resize(declaration.metrics.size());
+  for (const auto& [name, metric] : json.at("metrics").items()) {
+    result.samples[declaration.metric_index(name)] = metric.at("samples").get<std::vector<double>>();
+  }
+  if (result.trials() == 0) throw std::invalid_argument("a result that is ok has no samples");
+}
+
+Json finding_json(const Finding& finding) {
+  return {{"verdict", spelling(finding.verdict)},
+          {"kind", finding.problem.kind},
+          {"subject", finding.subject},
+          {"message", finding.problem.message},
+          {"remedy", finding.problem.remedy}};
+}
+
+}  // namespace
+
+void write_document(const Run& run, const Judgement& judgement, const Sink& sink) {
+  Json plan = plan_json(run);
+  Json& head = plan["run"];
+  head["complete"] = run.complete();
+  head["ending"] = spelling(run.ending);
+  head["outcome"] = spelling(judgement.outcome);
+  head["summary"] = judgement.summary;
+  sink("{\"format\": " + json_line(plan["format"]) + ",\n \"run\": " + json_line(head) +
+       ",\n \"results\": [");
+
+  const char* separator = "\n  ";
+  const auto item = [&](const Json& json) { sink(std::exchange(separator, ",\n  ") + json_line(json)); };
+  for (std::size_t i = 0; i < run.results.size(); ++i) {
+    if (run.results[i].status) item(result_json(run, run.results[i], judgement.rulings[i]));
+  }
+  sink("],\n \"findings\": [");
+  separator = "\n  ";
+  for (const Finding& finding : judgement.findings) item(finding_json(finding));
+  sink("],\n \"sweeps\": " + json_line(plan["sweeps"]) + "}\n");
+}
+
+Run read_document(std::string_view text) {
+  const Json json = Json::parse(text);
+  Run run = read_plan(json);
+  run.ending = from_spelling<Ending>(json.at("run").at("ending").get<std::string>());
+  for (const Json& result : json.at("results")) read_result(result, run);
+  return run;
+}
+
+}  // namespace pitot

@@ -1,0 +1,46 @@
+// The JSON form of each record. The store, the worker protocol and the export all use these, so a field is
+// named in one place. Readers pass over fields that they do not know, and throw std::exception for damage.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "core/judgement.hpp"
+#include "core/run.hpp"
+
+namespace pitot {
+
+using Json = nlohmann::ordered_json;
+
+// The version of stored runs and of exports.
+inline constexpr int format_version = 1;
+
+// On one line. Bytes that are not UTF-8 become U+FFFD.
+std::string json_line(const Json& json);
+
+Json value_json(const Value& value);
+Value read_value(const Json& json, Type type);
+Json point_json(const Point& point);
+Point read_point(const Json& json, const Declaration& declaration);
+
+Json facts_json(const Facts& facts);
+Facts read_facts(const Json& json);
+Json problem_json(const Problem& problem);
+Problem read_problem(const Json& json);
+Json ceiling_json(const Ceiling& ceiling);
+Ceiling read_ceiling(const Json& json);
+
+Json trial_json(const Trial& trial);
+Trial read_trial(const Json& json);
+
+Json declaration_json(const Declaration& declaration);
+Json machine_json(const Machine& machine);
+Json allowance_json(const Allowance& allowance);
+Allowance read_allowance(const Json& json);
+
+// All of a run but its results and its ending: {"format", "run", "sweeps"}.
+Json plan_json(const Run& run);
+// Throws a UsageError for a format that is newer than this program.
+Run read_plan(const Json& json);
+
+}  // namespace pitot

@@ -1,0 +1,185 @@
+// What a run sets out to do, and on which machines.
+#include <nlohmann/json.hpp>
+
+#include "codec/json.hpp"
+#include "core/format.hpp"
+#include "core/names.hpp"
+
+namespace pitot {
+namespace {
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+template <typename T>
+std::optional<T> optional_at(const Json& json, const char* key) {
+  return json.contains(key) && !json.at(key).is_null() ? std::optional(json.at(key).get<T>()) : std::nullopt;
+}
+
+Declaration read_declaration(const Json& json) {
+  Declaration declaration{.name = json.at("name"), .summary = json.at("summary")};
+  for (const Json& item : json.at("parameters")) {
+    Parameter parameter{.name = item.at("name"),
+                        .type = from_spelling<Type>(item.at("type").get<std::string>()),
+                        .summary = item.at("summary"),
+                        .automatic = item.at("automatic"),
+                        .choices = item.at("choices")};
+    if (!item.at("default").is_null()) parameter.fallback = read_value(item.at("default"), parameter.type);
+    declaration.parameters.push_back(std::move(parameter));
+  }
+  for (const Json& item : json.at("metrics")) {
+    declaration.metrics.push_back({item.at("name"), item.at("unit"),
+                                   from_spelling<Better>(item.at("better").get<std::string>()),
+                                   item.at("summary")});
+  }
+  if (declaration.metrics.empty()) throw std::invalid_argument("a benchmark has no metrics");
+  return declaration;
+}
+
+Json limit_json(const Limit& limit) {
+  return {{"metric", limit.metric},        {"min", or_null(limit.minimum)}, {"max", or_null(limit.maximum)},
+          {"share", or_null(limit.share)}, {"peers", or_null(limit.peers)}, {"across", limit.across},
+          {"advisory", limit.advisory},    {"remedy", limit.remedy}};
+}
+
+Limit read_limit(const Json& json) {
+  return {.metric = json.at("metric"),
+          .minimum = optional_at<double>(json, "min"),
+          .maximum = optional_at<double>(json, "max"),
+          .share = optional_at<double>(json, "share"),
+          .peers = optional_at<double>(json, "peers"),
+          .across = json.at("across"),
+          .advisory = json.at("advisory"),
+          .remedy = json.at("remedy")};
+}
+
+Json sweep_json(const Sweep& sweep) {
+  Json json = {{"name", sweep.name},
+               {"benchmark", declaration_json(*sweep.declaration)},
+               {"values", Json::object()},
+               {"limits", Json::array()},
+               {"required", sweep.required}};
+  for (const Axis& axis : *sweep.axes) {
+    Json& values = json["values"][axis.name];
+    for (const Value& value : axis.values) values.push_back(value_json(value));
+  }
+  for (const Limit& limit : sweep.limits) json["limits"].push_back(limit_json(limit));
+  if (sweep.absence) json["absence"] = problem_json(*sweep.absence);
+  return json;
+}
+
+Sweep read_sweep(const Json& json) {
+  Sweep sweep{.name = json.at("name"),
+              .declaration = std::make_shared<Declaration>(read_declaration(json.at("benchmark"))),
+              .required = json.at("required")};
+  Axes axes;
+  for (const auto& [name, values] : json.at("values").items()) {
+    const Type type = sweep.declaration->parameter(name).type;
+    axes.push_back({name, {}});
+    for (const Json& value : values) axes.back().values.push_back(read_value(value, type));
+  }
+  sweep.axes = std::make_shared<Axes>(std::move(axes));
+  for (const Json& limit : json.at("limits")) sweep.limits.push_back(read_limit(limit));
+  if (json.contains("absence")) sweep.absence = read_problem(json.at("absence"));
+  return sweep;
+}
+
+Machine read_machine(const Json& json) {
+  return {.host = json.at("host"),
+          .system = json.at("system"),
+          .kernel = json.at("kernel"),
+          .cpu = json.at("cpu"),
+          .sockets = json.at("sockets"),
+          .cores = json.at("cores"),
+          .threads = json.at("threads"),
+          .numa_nodes = json.at("numa_nodes"),
+          .memory = {json.at("memory")},
+          .is_virtual = json.at("virtual"),
+          .versions = read_facts(json.at("versions")),
+          .environment = read_facts(json.at("environment"))};
+}
+
+}  // namespace
+
+Json declaration_json(const Declaration& declaration) {
+  Json json = {{"name", declaration.name}, {"summary", declaration.summary}, {"parameters", Json::array()}};
+  for (const Parameter& parameter : declaration.parameters) {
+    json["parameters"].push_back({{"name", parameter.name},
+                                  {"type", spelling(parameter.type)},
+                                  {"summary", parameter.summary},
+                                  {"default", parameter.fallback ? value_json(*parameter.fallback) : Json()},
+                                  {"automatic", parameter.automatic},
+                                  {"choices", parameter.choices}});
+  }
+  for (const Metric& metric : declaration.metrics) {
+    json["metrics"].push_back({{"name", metric.name},
+                               {"unit", metric.unit},
+                               {"better", spelling(metric.better)},
+                               {"summary", metric.summary}});
+  }
+  return json;
+}
+
+Json machine_json(const Machine& machine) {
+  return {{"host", machine.host},
+          {"system", machine.system},
+          {"kernel", machine.kernel},
+          {"cpu", machine.cpu},
+          {"sockets", machine.sockets},
+          {"cores", machine.cores},
+          {"threads", machine.threads},
+          {"numa_nodes", machine.numa_nodes},
+          {"memory", machine.memory.count},
+          {"virtual", machine.is_virtual},
+          {"versions", facts_json(machine.versions)},
+          {"environment", facts_json(machine.environment)}};
+}
+
+Json allowance_json(const Allowance& allowance) {
+  return {{"budget", allowance.budget ? Json(allowance.budget->count()) : Json()},
+          {"trials", or_null(allowance.trials)},
+          {"elastic", allowance.elastic}};
+}
+
+Allowance read_allowance(const Json& json) {
+  Allowance allowance{.trials = optional_at<std::size_t>(json, "trials"), .elastic = json.at("elastic")};
+  if (const auto budget = optional_at<double>(json, "budget")) allowance.budget = Seconds{*budget};
+  return allowance;
+}
+
+Json plan_json(const Run& run) {
+  Json json = {{"format", format_version},
+               {"run",
+                {{"id", run.id},
+                 {"verb", run.verb},
+                 {"command", run.command},
+                 {"started", run.started},
+                 {"seed", run.seed},
+                 {"allowance", allowance_json(run.allowance)}}}};
+  for (const Machine& machine : run.machines) json["run"]["machines"].push_back(machine_json(machine));
+  for (const Sweep& sweep : run.sweeps) json["sweeps"].push_back(sweep_json(sweep));
+  return json;
+}
+
+Run read_plan(const Json& json) {
+  if (const int format = json.at("format"); format > format_version) {
+    throw UsageError(formatted("it is in format {}, and this pitot reads up to {}", format, format_version),
+                     "Open it with a newer pitot.");
+  }
+  const Json& head = json.at("run");
+  Run run;
+  run.id = head.at("id");
+  run.verb = head.at("verb");
+  run.command = head.at("command");
+  run.started = head.at("started");
+  run.seed = head.at("seed");
+  run.allowance = read_allowance(head.at("allowance"));
+  for (const Json& machine : head.at("machines")) run.machines.push_back(read_machine(machine));
+  if (run.machines.empty()) throw std::invalid_argument("it names no machine");
+  for (const Json& sweep : json.at("sweeps")) run.add_sweep(read_sweep(sweep));
+  return run;
+}
+
+}  // namespace pitot

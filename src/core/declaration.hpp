@@ -1,0 +1,65 @@
+// What a benchmark says of itself. Help, validation, sweeps, suites and every output follow from this, and it
+// is stored with each run, so that a run can be read without the benchmark that made it.
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/text.hpp"
+#include "core/value.hpp"
+
+namespace pitot {
+
+enum class Type { flag, count, size, duration, choice, path, device };
+
+struct Parameter {
+  std::string name;
+  Type type = Type::choice;
+  std::string summary;
+  // The default. Where there is none, `automatic` says how the benchmark chooses, or that it stays unset.
+  std::optional<Value> fallback;
+  std::string automatic;
+  // The values of a choice; for another type, words that are taken besides its own values.
+  Words choices;
+  // Bounds on a count or a size.
+  Count least = 0;
+  Count most = std::numeric_limits<Count>::max();
+
+  Parameter or_else(Value value) &&;
+  Parameter or_chosen(std::string how) &&;
+  Parameter or_words(Words words) &&;
+};
+
+// The first of `choices` is the default.
+Parameter choice(std::string name, Words choices, std::string summary);
+Parameter flag(std::string name, bool fallback, std::string summary);
+Parameter count(std::string name, Count least, Count most, std::string summary);
+Parameter size(std::string name, Bytes least, Bytes most, std::string summary);
+Parameter duration(std::string name, std::string summary);
+Parameter path(std::string name, std::string summary);
+Parameter device(std::string name, std::string summary);
+
+enum class Better { higher, lower };
+
+struct Metric {
+  std::string name;
+  std::string unit;
+  Better better = Better::higher;
+  std::string summary;
+};
+
+struct Declaration {
+  std::string name;
+  std::string summary;
+  std::vector<Parameter> parameters;
+  // The first is the benchmark's main figure.
+  std::vector<Metric> metrics;
+
+  // Both throw a UsageError that suggests the nearest name.
+  const Parameter& parameter(std::string_view wanted) const;
+  std::size_t metric_index(std::string_view wanted) const;
+};
+
+}  // namespace pitot

@@ -1,0 +1,27 @@
+// What a run will cost, as far as can be told before it starts.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "core/problem.hpp"
+#include "core/units.hpp"
+
+namespace pitot {
+
+struct Forecast {
+  std::size_t points = 0;
+  std::size_t unsupported = 0;
+  std::optional<Problem> first_obstacle;
+  Bytes memory;      // Of the largest point.
+  Bytes test_files;  // Written once.
+  Seconds round{};   // One trial of every point.
+  // The whole run: if every interval is narrow at once, and if none ever is.
+  Seconds shortest{};
+  Seconds longest{};
+  // At most: test files and writes of known size, and then as much as the disk takes in `writing`.
+  Bytes written;
+  Seconds writing{};
+};
+
+}  // namespace pitot

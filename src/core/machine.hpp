@@ -1,0 +1,28 @@
+// A machine as a run records it.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "core/trial.hpp"
+#include "core/units.hpp"
+
+namespace pitot {
+
+struct Machine {
+  std::string host;
+  std::string system;  // "Debian GNU/Linux 12 (bookworm)"
+  std::string kernel;
+  std::string cpu;
+  // Of the CPUs that pitot was allowed to use.
+  std::size_t sockets = 0;
+  std::size_t cores = 0;
+  std::size_t threads = 0;
+  std::size_t numa_nodes = 0;
+  Bytes memory;
+  bool is_virtual = false;
+  Facts versions;
+  Facts environment;  // Only the variables that bear on a measurement.
+};
+
+}  // namespace pitot

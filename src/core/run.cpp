@@ -1,0 +1,57 @@
+#include "core/run.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <stdexcept>
+
+#include "core/format.hpp"
+#include "core/grammar.hpp"
+
+namespace pitot {
+
+std::size_t Sweep::main_metric() const {
+  return limits.empty() ? 0 : declaration->metric_index(limits.front().metric);
+}
+
+void refuse_too_many(std::size_t points) {
+  if (points <= most_points) return;
+  const bool countless = points == std::numeric_limits<std::size_t>::max();
+  throw UsageError(formatted("these values make {} points, and a run holds at most a million",
+                             countless ? "countless" : std::to_string(points)),
+                   "Give fewer values, or split the sweep into several runs.");
+}
+
+void Run::add_sweep(Sweep sweep) {
+  const std::size_t points = combinations(*sweep.axes);
+  refuse_too_many(points);
+  refuse_too_many(results.size() + points);
+  first_results_.push_back(results.size());
+  if (results.empty()) results.reserve(points);
+  for (std::size_t point = 0; point < points; ++point)
+    results.push_back({.sweep = sweeps.size(), .point = point});
+  sweeps.push_back(std::move(sweep));
+}
+
+Result& Run::result_at(std::size_t sweep, std::size_t point) {
+  if (sweep >= sweeps.size() || point >= combinations(*sweeps[sweep].axes)) {
+    throw std::out_of_range(formatted("the run has no point {} in sweep {}", point, sweep));
+  }
+  return results[first_results_[sweep] + point];
+}
+
+std::string Run::name_of(const Result& result) const {
+  const Sweep& sweep = sweep_of(result);
+  const std::string& stem = sweep.name.empty() ? sweep.declaration->name : sweep.name;
+  const std::string label = point_of(result).label();
+  return label.empty() ? stem : stem + " " + label;
+}
+
+bool Run::complete() const {
+  const auto has_its_due = [&](const Result& result) {
+    return result.status && (!result.ok() || result.trials() >= allowance.trials.value_or(1));
+  };
+  return (ending == Ending::finished || ending == Ending::budget) &&
+         std::all_of(results.begin(), results.end(), has_its_due);
+}
+
+}  // namespace pitot

@@ -1,0 +1,84 @@
+// A run: what was asked for, and what has been measured so far. The store keeps it, and `judge` and `report`
+// know nothing else.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/declaration.hpp"
+#include "core/grid.hpp"
+#include "core/limit.hpp"
+#include "core/machine.hpp"
+#include "core/result.hpp"
+
+namespace pitot {
+
+// One benchmark over a grid of values, with what its results must meet.
+struct Sweep {
+  std::string name;  // The path as a suite calls it; empty outside suites.
+  std::shared_ptr<const Declaration> declaration;
+  std::shared_ptr<const Axes> axes;
+  std::vector<Limit> limits;
+  // It was asked for by name, so it must be measured and its limits decided.
+  bool required = true;
+  // Known while planning: this machine has no such path.
+  std::optional<Problem> absence;
+
+  // The place of the metric that stands for the sweep: the first that is limited, or else the first declared.
+  std::size_t main_metric() const;
+};
+
+// When measuring stops.
+struct Allowance {
+  std::optional<Seconds> budget;
+  // Exactly this many trials a point, instead of stopping when the interval is narrow.
+  std::optional<std::size_t> trials;
+  // The budget is the default one, which gives way until every point has enough trials for an interval.
+  bool elastic = false;
+};
+
+enum class Ending {
+  unknown,  // Still going, or ended without a word.
+  finished,
+  budget,
+  interrupted,
+};
+
+struct Run {
+  std::string id;
+  std::string verb;  // "check" or "run".
+  Words command;
+  std::string started;  // RFC 3339, in UTC.
+  std::uint64_t seed = 0;
+  std::vector<Machine> machines;
+  Allowance allowance;
+  std::vector<Sweep> sweeps;
+
+  // One for every point of every sweep, in order, visited or not.
+  std::vector<Result> results;
+  Ending ending = Ending::unknown;
+
+  // Appends the sweep, and a blank result for each of its points. Throws a UsageError past a million points.
+  void add_sweep(Sweep sweep);
+  // Throws std::out_of_range if there is no such point.
+  Result& result_at(std::size_t sweep, std::size_t point);
+
+  const Sweep& sweep_of(const Result& result) const { return sweeps[result.sweep]; }
+  Point point_of(const Result& result) const { return {sweep_of(result).axes, result.point}; }
+  // "Disk read block=4K", or "io block=4K" outside a suite.
+  std::string name_of(const Result& result) const;
+  bool is_check() const { return verb == "check"; }
+  // It ended by its own rules, and no point lacks a trial that it was due.
+  bool complete() const;
+
+ private:
+  std::vector<std::size_t> first_results_;
+};
+
+// Throws a UsageError if `points` is more than a run may hold.
+void refuse_too_many(std::size_t points);
+
+}  // namespace pitot

@@ -1,0 +1,50 @@
+// What one worker found at one point.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/problem.hpp"
+#include "core/units.hpp"
+
+namespace pitot {
+
+enum class Status { ok, unsupported, failed };
+
+// A metric's value, in base units.
+struct Reading {
+  std::string name;
+  double value = 0;
+};
+
+// Something that is so but is not a parameter: the engine that really ran, what the target really is.
+struct Fact {
+  std::string name;
+  std::string value;
+
+  bool operator==(const Fact&) const = default;
+};
+using Facts = std::vector<Fact>;
+
+// The most that the hardware can give of a metric, and what that figure comes from.
+struct Ceiling {
+  std::string metric;
+  double value = 0;
+  std::string source;
+};
+
+struct Trial {
+  Status status = Status::ok;
+  Problem problem;  // Why the status is not ok.
+  std::vector<Reading> readings;
+  Facts facts;
+  std::vector<Problem> cautions;  // Reasons why the readings may not mean what the user takes them to.
+  std::optional<Ceiling> ceiling;
+  Seconds took{};  // All of the visit, preparation and verification too.
+
+  static Trial unsupported(Problem why) { return {.status = Status::unsupported, .problem = std::move(why)}; }
+  static Trial failed(Problem why) { return {.status = Status::failed, .problem = std::move(why)}; }
+};
+
+}  // namespace pitot

@@ -1,0 +1,93 @@
+// The seam between benchmarks and whatever holds memory and runs kernels. Every implementation passes the
+// tests in tests/contract/device_test.cpp.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "core/units.hpp"
+
+namespace pitot {
+
+enum class Memory {
+  device,
+  pinned,    // Host memory that the device reaches directly.
+  pageable,  // Ordinary host memory. Kernels cannot use it.
+};
+
+// It must outlive the work that is queued on it.
+class Buffer {
+ public:
+  virtual ~Buffer() = default;
+  virtual Bytes size() const = 0;
+  // Where the host finds pinned or pageable memory; null for a device's own.
+  virtual std::byte* data() const = 0;
+};
+
+// A place in a buffer.
+struct Spot {
+  Buffer* buffer = nullptr;
+  Bytes offset;
+};
+
+// Defined in kernels/memory.h.
+enum class Kernel { fill, count_wrong, read, write, copy, triad, nothing };
+
+// Every kernel takes the same arguments, and ignores those that it has no use for.
+struct KernelCall {
+  Kernel kernel = Kernel::nothing;
+  Buffer* a = nullptr;
+  Buffer* b = nullptr;
+  Buffer* c = nullptr;
+  // Words that the kernel's workers add their sums to, DeviceInfo::tally_size in all.
+  Buffer* tally = nullptr;
+  // Of each array: whole 32-bit words for fill and count_wrong, and a multiple of kernel_granule for the
+  // rest.
+  Bytes size;
+  std::uint32_t scale = 0;
+  std::uint32_t offset = 0;
+  std::uint64_t repeats = 1;
+};
+inline constexpr Bytes kernel_granule = 64_B;
+
+// A moment in a queue, on the device's clock.
+class Event {
+ public:
+  virtual ~Event() = default;
+  // Waits for both events, which are from one device.
+  virtual Seconds since(const Event& earlier) const = 0;
+};
+
+// Does its work in order, apart from the caller. A failure may surface in any later call that waits.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+  // The buffers may be of any device of the same back end.
+  virtual void copy(Spot to, Spot from, Bytes size) = 0;
+  virtual void launch(const KernelCall& call) = 0;
+  virtual std::unique_ptr<Event> record() = 0;
+  // Later work waits for `event`, which may be from another queue of the same back end.
+  virtual void wait_for(const Event& event) = 0;
+  virtual void finish() = 0;
+};
+
+struct DeviceInfo {
+  std::string name;   // "cuda:0"
+  std::string model;  // "NVIDIA H100 80GB HBM3"
+  Bytes memory;       // What one can expect to allocate.
+  Bytes cache;        // The last level.
+  Bytes tally_size;
+};
+
+// It must outlive its buffers, queues and events.
+class Device {
+ public:
+  virtual ~Device() = default;
+  virtual const DeviceInfo& info() const = 0;
+  virtual std::unique_ptr<Buffer> allocate(Bytes size, Memory memory) = 0;
+  virtual std::unique_ptr<Queue> make_queue() = 0;
+};
+
+}  // namespace pitot

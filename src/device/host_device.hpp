@@ -1,0 +1,24 @@
+// Host memory and a team of CPU threads, as a Device. It is the oracle for every other back end.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "device/device.hpp"
+#include "device/host_kernels.hpp"
+#include "topology/host.hpp"
+
+namespace pitot {
+
+struct HostSetup {
+  std::string name = "host";
+  // Each queue runs its kernels on one thread for each seat, pinned there; with no seats, on one free thread.
+  std::vector<Seat> seats;
+  Isa isa = best_isa();
+  Bytes cache;
+};
+
+std::unique_ptr<Device> make_host_device(HostSetup setup);
+
+}  // namespace pitot

@@ -1,0 +1,53 @@
+#include "device/patterns.hpp"
+
+#include <cstring>
+#include <numeric>
+
+#include "core/random.hpp"
+
+namespace pitot {
+
+Pattern Pattern::from_seed(std::uint64_t seed) {
+  const std::uint64_t bits = scramble(seed);
+  return {static_cast<std::uint32_t>(bits) | 1U, static_cast<std::uint32_t>(bits >> 32)};
+}
+
+Patterns::Patterns(Device& device, Queue& queue)
+    : queue_(queue),
+      tally_(device.allocate(device.info().tally_size, Memory::device)),
+      mirror_(device.allocate(device.info().tally_size, Memory::pinned)) {
+  clear();
+}
+
+void Patterns::clear() {
+  std::memset(mirror_->data(), 0, mirror_->size().count);
+  queue_.copy({tally_.get()}, {mirror_.get()}, mirror_->size());
+  queue_.finish();
+}
+
+std::uint32_t Patterns::take_sum() {
+  queue_.copy({mirror_.get()}, {tally_.get()}, mirror_->size());
+  queue_.finish();
+  const auto* words = reinterpret_cast<const std::uint32_t*>(mirror_->data());
+  const std::uint32_t sum = std::accumulate(words, words + mirror_->size().count / sizeof *words, 0U);
+  clear();
+  return sum;
+}
+
+std::uint32_t Patterns::run(Kernel kernel, Buffer& buffer, Pattern pattern) {
+  queue_.launch({.kernel = kernel,
+                 .a = &buffer,
+                 .tally = tally_.get(),
+                 .size = round_down(buffer.size(), 4_B),
+                 .scale = pattern.scale,
+                 .offset = pattern.offset});
+  return take_sum();
+}
+
+std::uint32_t Patterns::fill(Buffer& buffer, Pattern pattern) { return run(Kernel::fill, buffer, pattern); }
+
+std::uint32_t Patterns::count_wrong(Buffer& buffer, Pattern pattern) {
+  return run(Kernel::count_wrong, buffer, pattern);
+}
+
+}  // namespace pitot

@@ -1,0 +1,73 @@
+#include "device/team.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace pitot {
+
+Team::Team(const std::vector<Seat>& seats) : size_(std::max<Index>(seats.size(), 1)) {
+  try {
+    for (Index worker = 0; worker < size_; ++worker) threads_.emplace_back([this, worker] { serve(worker); });
+    if (seats.empty()) return;
+    post([&seats](Share share) {
+      pin_thread({seats[share.worker].cpu});
+      bind_thread_memory(seats[share.worker].node);
+    });
+    finish();
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+Team::~Team() { stop(); }
+
+void Team::stop() {
+  const std::scoped_lock lock(mutex_);
+  stopping_ = true;
+  changed_.notify_all();
+}
+
+void Team::add(std::function<void(Share)> work, Index workers) {
+  const std::scoped_lock lock(mutex_);
+  tasks_.push_back({std::move(work), workers, workers, ++posted_});
+  changed_.notify_all();
+}
+
+void Team::post(std::function<void(Share)> task) { add(std::move(task), size_); }
+
+void Team::post_alone(std::function<void()> task) {
+  add([task = std::move(task)](Share /*share*/) { task(); }, 1);
+}
+
+void Team::finish() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return tasks_.empty(); });
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void Team::serve(Index worker) {
+  std::unique_lock lock(mutex_);
+  for (std::uint64_t done = 0;;) {
+    changed_.wait(lock, [&] {
+      return tasks_.empty() ? stopping_ : tasks_.front().number != done && worker < tasks_.front().workers;
+    });
+    if (tasks_.empty()) return;
+    Task& task = tasks_.front();
+    std::exception_ptr failure;
+    lock.unlock();
+    try {
+      task.work({worker, task.workers});
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    lock.lock();
+    if (!failure_) failure_ = failure;
+    done = task.number;
+    if (--task.unfinished > 0) continue;
+    tasks_.pop_front();
+    changed_.notify_all();
+  }
+}
+
+}  // namespace pitot

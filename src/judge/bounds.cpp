@@ -1,0 +1,132 @@
+#include "judge/bounds.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+
+namespace pitot {
+namespace {
+
+Bound stated_bound(const Limit& limit, const Metric& metric, bool at_least) {
+  const double value = at_least ? limit.minimum.value_or(0) : limit.maximum.value_or(0);
+  const std::string text = measure_text(value, metric.unit);
+  return {.limit = &limit,
+          .kind = at_least ? "below-minimum" : "above-maximum",
+          .at_least = at_least,
+          .pass_at = value,
+          .fail_at = value,
+          .brief = (at_least ? "min " : "max ") + text,
+          .sentence = formatted("the {} of {}", at_least ? "minimum" : "maximum", text)};
+}
+
+Bound share_bound(const Limit& limit, double share, const Metric& metric, const Result& result,
+                  double value) {
+  Bound bound{.limit = &limit, .kind = "below-hardware", .inferred = true};
+  if (!result.ceiling || result.ceiling->metric != metric.name) {
+    bound.unknown = "the hardware's limit is not known here";
+    return bound;
+  }
+  const std::string ceiling = measure_text(result.ceiling->value, metric.unit);
+  bound.pass_at = bound.fail_at = result.ceiling->value * share;
+  bound.brief = formatted("{} of {}", percent_text(value / result.ceiling->value), ceiling);
+  bound.sentence =
+      formatted("{} of the hardware's {} ({})", percent_text(share), ceiling, result.ceiling->source);
+  return bound;
+}
+
+// The median of `sorted`, which has two or more, without one occurrence of `own`.
+double median_of_others(const std::vector<double>& sorted, double own) {
+  const auto gap = static_cast<std::size_t>(std::ranges::lower_bound(sorted, own) - sorted.begin());
+  const auto other = [&](std::size_t i) { return sorted[i < gap ? i : i + 1]; };
+  const std::size_t count = sorted.size() - 1;
+  return (other((count - 1) / 2) + other(count / 2)) / 2;
+}
+
+// Adds a bound for each member of one group of peers.
+void add_peer_bounds(const Run& run, const Limit& limit, double distance,
+                     const std::vector<std::size_t>& group, std::vector<std::vector<Bound>>& bounds) {
+  const Declaration& declaration = *run.sweep_of(run.results[group.front()]).declaration;
+  const std::size_t index = declaration.metric_index(limit.metric);
+  const bool higher = declaration.metrics[index].better == Better::higher;
+  const Interval unbounded{0, std::numeric_limits<double>::max() / 4};
+  std::vector<double> values;
+  std::vector<double> worst;
+  for (const std::size_t member : group) {
+    const Estimate found = estimate(run.results[member].samples[index]);
+    values.push_back(found.value);
+    worst.push_back(higher ? found.interval.value_or(unbounded).low
+                           : found.interval.value_or(unbounded).high);
+  }
+  std::vector<double> sorted_values = values;
+  std::vector<double> sorted_worst = worst;
+  std::ranges::sort(sorted_values);
+  std::ranges::sort(sorted_worst);
+
+  const double factor = higher ? 1 - distance : 1 + distance;
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    Bound bound{.limit = &limit, .kind = "behind-peers", .at_least = higher, .inferred = true};
+    if (group.size() < 2) {
+      bound.unknown = "it has no peers with another " + limit.across;
+    } else {
+      const double median = median_of_others(sorted_values, values[i]);
+      const std::string text = measure_text(median, declaration.metrics[index].unit);
+      bound.pass_at = median * factor;
+      bound.fail_at = median_of_others(sorted_worst, worst[i]) * factor;
+      bound.brief = "peers " + text;
+      bound.sentence = formatted("{} of its peers' {}", percent_text(factor), text);
+    }
+    bounds[group[i]].push_back(std::move(bound));
+  }
+}
+
+// The index of the point that differs from this one only in having the first value of `across`.
+std::size_t first_peer(const Point& point, const std::string& across) {
+  std::size_t stride = 1;
+  for (auto axis = point.axes().rbegin(); axis != point.axes().rend(); ++axis) {
+    if (axis->name == across) return point.index() - point.index() / stride % axis->values.size() * stride;
+    stride *= axis->values.size();
+  }
+  return point.index();
+}
+
+}  // namespace
+
+Side side_of(const Estimate& estimate, const Bound& bound) {
+  if (!estimate.interval) return Side::straddles;
+  const auto [low, high] = *estimate.interval;
+  if (bound.at_least ? low >= bound.pass_at : high <= bound.pass_at) return Side::meets;
+  return (bound.at_least ? high < bound.fail_at : low > bound.fail_at) ? Side::misses : Side::straddles;
+}
+
+std::vector<std::vector<Bound>> bounds_of(const Run& run) {
+  std::vector<std::vector<Bound>> bounds(run.results.size());
+  std::map<std::pair<const Limit*, std::size_t>, std::vector<std::size_t>> peer_groups;
+  for (std::size_t i = 0; i < run.results.size(); ++i) {
+    const Result& result = run.results[i];
+    if (!result.ok()) continue;
+    const Sweep& sweep = run.sweep_of(result);
+    for (const Limit& limit : sweep.limits) {
+      const std::size_t index = sweep.declaration->metric_index(limit.metric);
+      const Metric& metric = sweep.declaration->metrics[index];
+      if (result.samples[index].empty()) {
+        bounds[i].push_back({.limit = &limit, .unknown = metric.name + " was not measured"});
+        continue;
+      }
+      if (limit.share) {
+        bounds[i].push_back(
+            share_bound(limit, *limit.share, metric, result, estimate(result.samples[index]).value));
+      }
+      if (limit.minimum) bounds[i].push_back(stated_bound(limit, metric, true));
+      if (limit.maximum) bounds[i].push_back(stated_bound(limit, metric, false));
+      if (limit.peers) peer_groups[{&limit, first_peer(run.point_of(result), limit.across)}].push_back(i);
+    }
+  }
+  for (const auto& [key, group] : peer_groups)
+    add_peer_bounds(run, *key.first, key.first->peers.value_or(0), group, bounds);
+  return bounds;
+}
+
+}  // namespace pitot

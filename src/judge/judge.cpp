@@ -1,0 +1,101 @@
+#include "judge/judge.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/format.hpp"
+#include "judge/speed.hpp"
+#include "judge/summary.hpp"
+
+namespace pitot {
+namespace {
+
+// Only a check passes judgement on the machine. Elsewhere a crash is something that could not be measured.
+Ruling rule_on_failure(const Run& run, const Result& result, Docket& docket) {
+  const bool open = run.is_check() && !result.faulty();
+  const Verdict verdict = open ? Verdict::inconclusive : Verdict::fail;
+  docket.add(verdict, run.name_of(result), result.problem);
+  if (result.problem.kind == kinds::wrong_data || (run.is_check() && result.faulty()))
+    docket.raise(Outcome::failed);
+  docket.raise(open && !run.sweep_of(result).required ? Outcome::inconclusive : Outcome::unmeasured);
+  return {.verdict = verdict};
+}
+
+Ruling rule_on_unsupported(const Run& run, const Result& result, Docket& docket) {
+  if (result.problem.kind == kinds::absent && !run.sweep_of(result).required) return {};
+  docket.add(Verdict::warn, run.name_of(result), result.problem);
+  return {.verdict = Verdict::warn};
+}
+
+// A number that is too large for this machine is a limit that a sweep runs into. A device, a folder or an
+// engine with which nothing could be measured was asked for by name, and so was a point that must meet a
+// limit.
+bool lacks_something_named(const Run& run, std::span<const Result> results) {
+  const Sweep& sweep = run.sweep_of(results.front());
+  const auto unsupported = [](const Result& result) { return result.status == Status::unsupported; };
+  if (!sweep.required || std::ranges::none_of(results, unsupported)) return false;
+  if (!sweep.limits.empty() || std::ranges::all_of(results, unsupported)) return true;
+  if (std::ranges::any_of(results, [](const Result& result) { return result.problem.kind == kinds::absent; }))
+    return true;
+  for (const Axis& axis : *sweep.axes) {
+    if (!std::holds_alternative<std::string>(axis.values.front())) continue;
+    std::set<Value> possible;
+    for (const Result& result : results) {
+      if (!unsupported(result)) possible.insert(run.point_of(result).at(axis.name));
+    }
+    if (possible.size() < axis.values.size()) return true;
+  }
+  return false;
+}
+
+void rule_on_coverage(const Run& run, Docket& docket) {
+  std::span<const Result> rest = run.results;
+  for (const Sweep& sweep : run.sweeps) {
+    const std::size_t points = combinations(*sweep.axes);
+    if (points > 0 && lacks_something_named(run, rest.first(points))) docket.raise(Outcome::unmeasured);
+    rest = rest.subspan(points);
+  }
+  const Outcome lacking = run.is_check() ? Outcome::inconclusive : Outcome::unmeasured;
+  if (std::ranges::none_of(run.results, &Result::ok)) docket.raise(lacking);
+  if (run.complete()) return;
+
+  const auto unvisited = static_cast<std::size_t>(
+      std::ranges::count_if(run.results, [](const Result& result) { return !result.status; }));
+  const bool by_budget = run.ending == Ending::budget;
+  const bool has_all_points = by_budget && unvisited == 0;
+  if (!has_all_points) docket.raise(lacking);
+  docket.add(has_all_points ? Verdict::warn : Verdict::inconclusive, "",
+             {"incomplete",
+              formatted("{} {}", by_budget ? "the budget ended" : "the run stopped early,",
+                        unvisited == 0 ? "before every point had its trials"
+                                       : formatted("with {} of {} unmeasured", unvisited,
+                                                   counted(run.results.size(), "point"))),
+              formatted("Go on with: pitot {} --resume {}", run.verb, run.id)});
+}
+
+}  // namespace
+
+Judgement judge(const Run& run) {
+  Judgement judgement;
+  Docket docket;
+  const std::vector<std::vector<Bound>> bounds = bounds_of(run);
+  judgement.rulings.resize(run.results.size());
+  for (std::size_t i = 0; i < run.results.size(); ++i) {
+    const Result& result = run.results[i];
+    Ruling& ruling = judgement.rulings[i];
+    if (result.ok()) ruling = rule_on_speed(run, result, bounds[i], docket);
+    if (result.status == Status::failed) ruling = rule_on_failure(run, result, docket);
+    if (result.status == Status::unsupported) ruling = rule_on_unsupported(run, result, docket);
+    if (result.ok() && run.is_check() && !ruling.verdict) {
+      docket.add(Verdict::pass, run.name_of(result),
+                 {"data-verified", "the data was right; no limit says how fast it should be"});
+    }
+  }
+  rule_on_coverage(run, docket);
+  judgement.outcome = docket.outcome();
+  judgement.findings = docket.take_findings();
+  judgement.summary = summarise(run, judgement);
+  return judgement;
+}
+
+}  // namespace pitot

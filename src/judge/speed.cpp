@@ -1,0 +1,140 @@
+#include "judge/speed.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "stats/stopping.hpp"
+
+namespace pitot {
+namespace {
+
+// Clocks and counters are not exact, so a figure must pass the hardware's limit by this much to be doubted.
+constexpr double ceiling_tolerance = 1.05;
+// Trials that differ by more than this, and leave an interval as wide, cannot show a modest fault.
+constexpr double noisy_spread = 0.05;
+
+void worsen(Ruling& ruling, Verdict verdict) {
+  ruling.verdict = std::max(ruling.verdict.value_or(verdict), verdict);
+}
+
+bool was_disturbed(const Result& result) {
+  return std::ranges::any_of(result.cautions, [&](const Caution& caution) {
+    return caution.problem.kind == kinds::busy && caution.trials * 2 > result.trials();
+  });
+}
+
+// It missed the bound already before its latest trials, which were therefore made to see if it still does.
+bool is_confirmed(std::span<const double> samples, const Bound& bound) {
+  return samples.size() > confirming_trials &&
+         side_of(estimate(samples.first(samples.size() - confirming_trials)), bound) == Side::misses;
+}
+
+struct Hearing {
+  const Run& run;
+  const Result& result;
+  Docket& docket;
+  Ruling ruling;
+
+  void find(Verdict verdict, const Problem& problem) {
+    worsen(ruling, verdict);
+    docket.add(verdict, run.name_of(result), problem);
+    if (verdict == Verdict::fail) docket.raise(Outcome::failed);
+    if (verdict == Verdict::inconclusive && run.sweep_of(result).required)
+      docket.raise(Outcome::inconclusive);
+  }
+
+  void hold_to(const Bound& bound) {
+    const Limit& limit = *bound.limit;
+    if (!bound.unknown.empty()) {
+      if (limit.advisory || !run.sweep_of(result).required) return;
+      find(Verdict::inconclusive, {"no-limit", "it cannot be judged: " + bound.unknown,
+                                   "Give it a min or a max in the suite, or mark it required = false."});
+      return;
+    }
+    const Declaration& declaration = *run.sweep_of(result).declaration;
+    const std::size_t metric = declaration.metric_index(limit.metric);
+    const Estimate found = estimate(result.samples[metric]);
+    const Side side = side_of(found, bound);
+    // An advisory min or max marks only what is plainly broken. To meet it is no pass.
+    const bool is_floor = limit.advisory && !bound.inferred;
+    if (ruling.limit.empty() ? !is_floor || side == Side::misses : side == Side::misses && !limit.advisory) {
+      ruling.limit = bound.brief;
+    }
+    const std::string figure =
+        formatted("{} is {}", limit.metric, measure_text(found.value, declaration.metrics[metric].unit));
+    if (side == Side::meets) {
+      if (!is_floor)
+        find(Verdict::pass, {"within-limit", formatted("{}, which meets {}", figure, bound.sentence)});
+    } else if (side == Side::misses) {
+      miss(bound, formatted("{}, {} {}", figure, bound.at_least ? "below" : "above", bound.sentence),
+           is_confirmed(result.samples[metric], bound));
+    } else if (!limit.advisory) {
+      ruling.undecided = true;
+      find(Verdict::inconclusive, {"near-limit",
+                                   formatted("{}, and after {} it could lie on either side of {}", figure,
+                                             counted(found.trials, "trial"), bound.sentence),
+                                   "Give it more --budget or --trials, on an idle machine."});
+    }
+  }
+
+  void miss(const Bound& bound, const std::string& message, bool confirmed) {
+    const Limit& limit = *bound.limit;
+    const std::string remedy =
+        limit.remedy.empty() ? "Check that nothing else uses this path, and compare with a like machine."
+                             : limit.remedy;
+    if (limit.advisory) {
+      find(Verdict::warn, {bound.kind, message, remedy});
+    } else if (!confirmed) {
+      ruling.undecided = ruling.suspect = true;
+      find(Verdict::inconclusive, {"unconfirmed", message + ", but it was not measured again to confirm that",
+                                   "Give it more --budget."});
+    } else if (bound.inferred && was_disturbed(result)) {
+      find(Verdict::inconclusive, {"disturbed", message + ", but other programs were running",
+                                   "Measure again when the machine is idle."});
+    } else {
+      find(Verdict::fail, {bound.kind, message, remedy});
+    }
+  }
+
+  void compare_with_ceiling(const Ceiling& ceiling) {
+    const Declaration& declaration = *run.sweep_of(result).declaration;
+    const std::size_t metric = declaration.metric_index(ceiling.metric);
+    const double value = estimate(result.samples[metric]).value;
+    const std::string most = measure_text(ceiling.value, declaration.metrics[metric].unit);
+    if (ruling.limit.empty() && metric == run.sweep_of(result).main_metric()) {
+      ruling.limit = formatted("{} of {}", percent_text(value / ceiling.value), most);
+    }
+    if (value <= ceiling.value * ceiling_tolerance) return;
+    find(Verdict::warn, {"above-hardware",
+                         formatted("{} is more than the hardware's {} ({}), so a cache has answered",
+                                   ceiling.metric, most, ceiling.source),
+                         "Use a larger size."});
+  }
+};
+
+}  // namespace
+
+Ruling rule_on_speed(const Run& run, const Result& result, const std::vector<Bound>& bounds, Docket& docket) {
+  Hearing hearing{run, result, docket};
+  for (const Bound& bound : bounds) hearing.hold_to(bound);
+  if (result.ceiling) hearing.compare_with_ceiling(*result.ceiling);
+
+  // Noise and other programs are the machine's state, and no mark against one path.
+  for (const Caution& caution : result.cautions) {
+    if (caution.problem.kind != kinds::busy) hearing.find(Verdict::warn, caution.problem);
+    if (caution.problem.kind == kinds::busy && was_disturbed(result))
+      docket.add(Verdict::warn, run.name_of(result), caution.problem);
+  }
+  const Estimate main = estimate(result.samples[run.sweep_of(result).main_metric()]);
+  if (main.spread > noisy_spread && main.margin() > noisy_spread) {
+    docket.add(
+        Verdict::warn, run.name_of(result),
+        {"noisy",
+         formatted("trials differ by more than {}, so the figures are rough", percent_text(noisy_spread)),
+         "Shared and virtual machines do this. A larger --budget narrows the intervals."});
+  }
+  return hearing.ruling;
+}
+
+}  // namespace pitot

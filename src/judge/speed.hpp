@@ -1,0 +1,14 @@
+// The ruling on a result that was measured.
+#pragma once
+
+#include <vector>
+
+#include "judge/bounds.hpp"
+#include "judge/docket.hpp"
+
+namespace pitot {
+
+// Holds an ok result to its bounds, and passes on its cautions.
+Ruling rule_on_speed(const Run& run, const Result& result, const std::vector<Bound>& bounds, Docket& docket);
+
+}  // namespace pitot

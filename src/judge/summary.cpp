@@ -1,0 +1,74 @@
+#include "judge/summary.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+
+namespace pitot {
+namespace {
+
+struct Census {
+  std::size_t measured = 0;
+  std::size_t missing = 0;  // Not measured, and not a path that the machine simply lacks.
+  std::size_t unjudged = 0;
+  std::size_t open = 0;
+  Words failed;
+};
+
+Census take_census(const Run& run, const Judgement& judgement) {
+  Census census;
+  for (std::size_t i = 0; i < run.results.size(); ++i) {
+    const Result& result = run.results[i];
+    const Ruling& ruling = judgement.rulings[i];
+    if (ruling.verdict == Verdict::fail) census.failed.push_back(run.name_of(result));
+    if (!result.ok()) {
+      census.missing += ruling.verdict || !result.status ? 1U : 0U;
+      continue;
+    }
+    ++census.measured;
+    census.unjudged += ruling.limit.empty() ? 1U : 0U;
+    census.open += ruling.verdict == Verdict::inconclusive ? 1U : 0U;
+  }
+  return census;
+}
+
+std::string passed_text(const Run& run, const Census& census) {
+  std::string text =
+      formatted("{} measured, and the data came back right.", counted(census.measured, "path"));
+  const std::size_t judged =
+      census.measured - census.unjudged - std::min(census.open, census.measured - census.unjudged);
+  if (judged > 0)
+    text += formatted(" {} held to a limit, and none failed.",
+                      judged == 1 ? "1 was" : formatted("{} were", judged));
+  if (census.open > 0) text += formatted(" {} could not be decided.", census.open);
+  if (census.missing > 0) text += formatted(" {} could not be measured.", census.missing);
+  if (census.unjudged == 0) return text;
+  return text + formatted(" Whether {} fast enough was not judged, as {}; a suite of your own can set some.",
+                          census.unjudged < census.measured ? formatted("{} of them {}", census.unjudged,
+                                                                        census.unjudged == 1 ? "is" : "are")
+                                                            : (census.measured == 1 ? "it is" : "they are"),
+                          run.machines.front().is_virtual ? "a virtual machine hides its hardware's limits"
+                                                          : "the hardware's limits are not known");
+}
+
+}  // namespace
+
+std::string summarise(const Run& run, const Judgement& judgement) {
+  Census census = take_census(run, judgement);
+  const std::string of_all = counted(census.measured + census.missing, run.is_check() ? "path" : "point");
+  if (judgement.outcome == Outcome::failed) {
+    const std::size_t failed = census.failed.size();
+    census.failed.resize(std::min<std::size_t>(failed, 3));
+    return formatted("{} of {} failed: {}{}.", failed, of_all, join(census.failed, "; "),
+                     failed > 3 ? "; ..." : "");
+  }
+  if (!run.is_check() || judgement.outcome == Outcome::unmeasured)
+    return formatted("{} of {} measured.", census.measured, of_all);
+  if (judgement.outcome == Outcome::passed) return passed_text(run, census);
+  if (census.measured == 0) return "Nothing was measured.";
+  if (census.open + census.missing == 0) return "Nothing has failed, but the check did not run to its end.";
+  return formatted("Nothing has failed, but {} of {} could not be decided.", census.open + census.missing,
+                   of_all);
+}
+
+}  // namespace pitot

@@ -1,0 +1,14 @@
+// The outcome of a run in plain words.
+#pragma once
+
+#include <string>
+
+#include "core/judgement.hpp"
+#include "core/run.hpp"
+
+namespace pitot {
+
+// From all of the judgement but its summary.
+std::string summarise(const Run& run, const Judgement& judgement);
+
+}  // namespace pitot

@@ -1,0 +1,93 @@
+// One row for each result, in base units, with a column for every parameter, metric and fact of the run.
+#include "core/format.hpp"
+#include "core/names.hpp"
+#include "core/quantity.hpp"
+#include "report/listing.hpp"
+#include "stats/estimate.hpp"
+#include "stats/stopping.hpp"
+
+namespace pitot {
+namespace {
+
+struct Columns {
+  Words parameters;
+  Words metrics;
+  Words facts;
+};
+
+void add_once(Words& words, const std::string& word) {
+  if (!contains(words, word)) words.push_back(word);
+}
+
+Columns columns_of(const Run& run) {
+  Columns columns;
+  for (const Sweep& sweep : run.sweeps) {
+    for (const Axis& axis : *sweep.axes) add_once(columns.parameters, axis.name);
+    for (const Metric& metric : sweep.declaration->metrics) add_once(columns.metrics, metric.name);
+  }
+  for (const Result& result : run.results) {
+    for (const Fact& fact : result.facts) add_once(columns.facts, fact.name);
+  }
+  return columns;
+}
+
+std::string number(double value) { return formatted("{}", value); }
+
+Words row_of(const Run& run, const Result& result, const Ruling& ruling, const Columns& columns) {
+  const Declaration& declaration = *run.sweep_of(result).declaration;
+  const Point point = run.point_of(result);
+  Words cells{declaration.name, run.machines.front().host, run.name_of(result)};
+  for (const std::string& name : columns.parameters) {
+    cells.push_back(point.find(name) != nullptr ? plain_value(point.at(name)) : "");
+  }
+  cells.insert(cells.end(), {spelling(result.status.value_or(Status::failed)), result.problem.message});
+  for (const std::string& name : columns.metrics) {
+    const bool has = result.ok() && find_named(declaration.metrics, name) != nullptr;
+    const Estimate found = has ? estimate(result.samples[declaration.metric_index(name)]) : Estimate{};
+    cells.insert(cells.end(), {found.trials > 0 ? number(found.value) : "",
+                               found.interval ? number(found.interval->low) : "",
+                               found.interval ? number(found.interval->high) : ""});
+  }
+  Words cautions;
+  for (const Caution& caution : result.cautions) cautions.push_back(caution.problem.kind);
+  cells.insert(cells.end(), {std::to_string(result.ok() ? result.trials() : 0),
+                             result.ok() ? stop_reason(run, result) : "",
+                             ruling.verdict ? spelling(*ruling.verdict) : "", join(cautions, " ")});
+  for (const std::string& name : columns.facts) {
+    const Fact* fact = find_named(result.facts, name);
+    cells.push_back(fact != nullptr ? fact->value : "");
+  }
+  return cells;
+}
+
+}  // namespace
+
+std::string csv_row(const Words& cells) {
+  Words safe;
+  for (std::string cell : cells) {
+    const bool formula = trim(cell).find_first_of("=+-@") == 0 || cell.find_first_of("\t\r") == 0;
+    if (formula && !real_number(cell)) cell.insert(0, 1, '\'');
+    if (cell.find_first_of(",;\"\r\n\t") != std::string::npos)
+      cell = formatted("\"{}\"", join(split(cell, '"'), "\"\""));
+    safe.push_back(std::move(cell));
+  }
+  return join(safe, ",") + "\n";
+}
+
+void write_csv(const Report& report, const Sink& sink) {
+  const Columns columns = columns_of(report.run);
+  Words heading{"benchmark", "host", "name"};
+  heading.insert(heading.end(), columns.parameters.begin(), columns.parameters.end());
+  heading.insert(heading.end(), {"status", "reason"});
+  for (const std::string& name : columns.metrics)
+    heading.insert(heading.end(), {name, name + "_low", name + "_high"});
+  heading.insert(heading.end(), {"trials", "stop", "verdict", "cautions"});
+  for (const std::string& name : columns.facts) heading.push_back("fact_" + name);
+  sink(csv_row(heading));
+  for (std::size_t i = 0; i < report.run.results.size(); ++i) {
+    const Result& result = report.run.results[i];
+    if (result.status) sink(csv_row(row_of(report.run, result, report.judgement.rulings[i], columns)));
+  }
+}
+
+}  // namespace pitot

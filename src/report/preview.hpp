@@ -1,0 +1,12 @@
+// What --dry-run prints.
+#pragma once
+
+#include "core/forecast.hpp"
+#include "report/formats.hpp"
+
+namespace pitot {
+
+void write_preview(const Run& run, const Forecast& forecast, const Format& format, const Style& style,
+                   const Sink& sink);
+
+}  // namespace pitot

@@ -1,0 +1,87 @@
+// The table of a sweep.
+#include <algorithm>
+
+#include "core/format.hpp"
+#include "core/names.hpp"
+#include "core/quantity.hpp"
+#include "report/text_parts.hpp"
+#include "stats/estimate.hpp"
+
+namespace pitot {
+namespace {
+
+// "latency_p50" on two lines.
+std::string heading_of(std::string name) {
+  if (const auto cut = name.find('_'); cut != std::string::npos) name[cut] = '\n';
+  return name;
+}
+
+// An interval on logarithms is lopsided, which shows once it is wide.
+std::string margin_text(const Estimate& found) {
+  if (!found.interval) return "";
+  if (found.margin() < 0.1) return "\u00b1" + percent_text(found.margin());
+  return formatted("-{} +{}", percent_text(1 - found.interval->low / found.value),
+                   percent_text(found.margin()));
+}
+
+Table table_for(const Sweep& sweep) {
+  constexpr auto right = Table::Align::right;
+  std::vector<Table::Column> columns;
+  for (const Axis& axis : *sweep.axes) {
+    const bool is_word = std::holds_alternative<std::string>(axis.values.front());
+    if (axis.values.size() > 1)
+      columns.push_back({heading_of(axis.name), is_word ? Table::Align::left : right});
+  }
+  for (const Metric& metric : sweep.declaration->metrics) {
+    columns.push_back({heading_of(metric.name), right});
+    if (&metric == sweep.declaration->metrics.data())
+      columns.insert(columns.end(), {{"95%"}, {"of\nlimit", right}});
+  }
+  columns.insert(columns.end(), {{"trials", right}, {""}});
+  return Table(std::move(columns));
+}
+
+Words row_of(const Run& run, const Result& result, const Ruling& ruling) {
+  const Sweep& sweep = run.sweep_of(result);
+  const Point point = run.point_of(result);
+  Words cells;
+  for (const Axis& axis : *sweep.axes) {
+    if (axis.values.size() > 1) cells.push_back(value_text(point.at(axis.name)));
+  }
+  if (!result.ok()) {
+    cells.push_back(spelling(result.status.value_or(Status::failed)));
+    return cells;
+  }
+  for (std::size_t i = 0; i < result.samples.size(); ++i) {
+    const Metric& metric = sweep.declaration->metrics[i];
+    const Estimate found = estimate(result.samples[i]);
+    cells.push_back(found.trials > 0 ? measure_text(found.value, metric.unit) : "");
+    if (i > 0) continue;
+    const bool limited = result.ceiling && result.ceiling->metric == metric.name;
+    cells.push_back(margin_text(found));
+    cells.push_back(limited ? percent_text(found.value / result.ceiling->value) : "");
+  }
+  cells.insert(cells.end(),
+               {std::to_string(result.trials()), ruling.verdict ? spelling(*ruling.verdict) : ""});
+  return cells;
+}
+
+}  // namespace
+
+void write_sweeps(const Report& report, const Sink& sink) {
+  const Run& run = report.run;
+  std::size_t index = 0;
+  for (const Sweep& sweep : run.sweeps) {
+    Table table = table_for(sweep);
+    for (const std::size_t end = index + combinations(*sweep.axes); index < end; ++index) {
+      const Ruling& ruling = report.judgement.rulings[index];
+      const Result& result = run.results[index];
+      if (result.status)
+        table.add_row(row_of(run, result, ruling), result.ok() ? ruling.verdict : std::nullopt);
+    }
+    sink(wrapped(report.style.bold("Sweep") + "    ", 9, sweep_text(sweep)) + "\n");
+    table.write(report.style, sink);
+  }
+}
+
+}  // namespace pitot

@@ -1,0 +1,103 @@
+// A run as text for a terminal: the machine, the results, the findings and the verdict.
+#include <map>
+
+#include "core/format.hpp"
+#include "core/names.hpp"
+#include "core/quantity.hpp"
+#include "report/text_parts.hpp"
+
+namespace pitot {
+namespace {
+
+// More than this is a list for JSON, and not for the eye.
+constexpr std::size_t most_subjects = 4;
+constexpr std::size_t most_of_a_kind = 8;
+
+std::string subject_text(const Words& subject) {
+  if (subject.size() <= most_subjects) return join(subject, "; ");
+  const Words first(subject.begin(), subject.begin() + most_subjects - 1);
+  return formatted("{} and {} more", join(first, "; "), subject.size() - first.size());
+}
+
+void write_findings(const Report& report, const Sink& sink) {
+  constexpr std::size_t indent = 6;
+  const std::string margin(indent, ' ');
+  std::map<std::string, std::size_t> of_kind;
+  for (const Finding& finding : report.judgement.findings) {
+    if (finding.verdict == Verdict::pass || ++of_kind[finding.problem.kind] > most_of_a_kind) continue;
+    const std::string word = finding.verdict == Verdict::inconclusive ? "open" : spelling(finding.verdict);
+    const std::string subject = finding.subject.empty() ? "" : subject_text(finding.subject) + ": ";
+    sink("\n" + wrapped(report.style.tinted(finding.verdict, word) + "  ", indent,
+                        subject + finding.problem.message + "."));
+    if (!finding.problem.remedy.empty()) sink(wrapped(margin, indent, finding.problem.remedy));
+  }
+  for (const auto& [kind, count] : of_kind) {
+    if (count <= most_of_a_kind) continue;
+    sink("\n" + wrapped(margin, indent,
+                        formatted("{} more findings of the kind {} are in --format json.",
+                                  count - most_of_a_kind, kind)));
+  }
+}
+
+void write_verdict(const Report& report, const Sink& sink) {
+  const Judgement& judgement = report.judgement;
+  const bool passed = judgement.outcome == Outcome::passed;
+  if (passed && !report.run.is_check()) return;
+  const bool warned = !judgement.findings.empty() && judgement.findings.front().verdict != Verdict::pass;
+  const std::map<Outcome, std::pair<std::string, Verdict>> words{
+      {Outcome::passed, {warned ? "PASS, with warnings:" : "PASS:", Verdict::pass}},
+      {Outcome::failed, {"FAIL:", Verdict::fail}},
+      {Outcome::unmeasured, {"INCOMPLETE:", Verdict::inconclusive}},
+      {Outcome::inconclusive, {"INCONCLUSIVE:", Verdict::inconclusive}}};
+  const auto& [word, tint] = words.at(judgement.outcome);
+  sink("\n" + report.style.tinted(tint, word) +
+       wrapped("", 0, word + " " + judgement.summary).substr(word.size()));
+}
+
+}  // namespace
+
+std::string machine_text(const Machine& machine, const Style& style) {
+  const std::string hardware = formatted(
+      "{}: {}, {}{}{}, {} of memory{}", machine.host, machine.cpu,
+      machine.sockets > 1 ? counted(machine.sockets, "socket") + ", " : "", counted(machine.cores, "core"),
+      machine.threads > machine.cores ? formatted(" ({} threads)", machine.threads) : "",
+      rough_size(machine.memory),
+      machine.numa_nodes > 1 ? formatted(" in {} NUMA nodes", machine.numa_nodes) : "");
+  return wrapped(style.bold("Machine") + "  ", 9,
+                 hardware + (machine.is_virtual ? " (a virtual machine)" : "")) +
+         wrapped(style.bold("System") + "   ", 9, formatted("{}, Linux {}", machine.system, machine.kernel));
+}
+
+std::string sweep_text(const Sweep& sweep) {
+  std::string text = sweep.declaration->name;
+  for (const Axis& axis : *sweep.axes) {
+    Words values;
+    for (std::size_t i = 0; i < axis.values.size(); ++i) {
+      if (axis.values.size() <= 8 || i < 2 || i + 1 == axis.values.size())
+        values.push_back(value_text(axis.values[i]));
+    }
+    if (values.size() < axis.values.size()) values.insert(values.end() - 1, "...");
+    text += " " + shell_word(axis.name + "=" + join(values, ","));
+  }
+  return text;
+}
+
+void write_text(const Report& report, const Sink& sink) {
+  for (const Machine& machine : report.run.machines) sink(machine_text(machine, report.style));
+  Words storage;
+  for (const Result& result : report.run.results) {
+    const Fact* fact = find_named(result.facts, "storage");
+    if (fact == nullptr) continue;
+    const Point point = report.run.point_of(result);
+    const Value* place = point.find("file") != nullptr ? point.find("file") : point.find("dir");
+    const std::string text = (place != nullptr ? value_text(*place) + ": " : "") + fact->value;
+    if (!contains(storage, text)) storage.push_back(text);
+  }
+  for (const std::string& text : storage) sink(wrapped(report.style.bold("Storage") + "  ", 9, text));
+
+  (report.run.is_check() ? write_paths : write_sweeps)(report, sink);
+  write_findings(report, sink);
+  write_verdict(report, sink);
+}
+
+}  // namespace pitot

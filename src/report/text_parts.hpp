@@ -1,0 +1,20 @@
+// The parts of a run's text form.
+#pragma once
+
+#include <string>
+
+#include "report/formats.hpp"
+
+namespace pitot {
+
+// "n1: AMD EPYC 9654, 2 sockets, 192 cores, ...", and a line on its system.
+std::string machine_text(const Machine& machine, const Style& style);
+// "io op=read block=128K,256K,...,16M": a sweep as it could be typed, with long lists cut short.
+std::string sweep_text(const Sweep& sweep);
+
+// For a check: one row for each path, with its limit and verdict.
+void write_paths(const Report& report, const Sink& sink);
+// For a run: a table for each sweep, with every metric.
+void write_sweeps(const Report& report, const Sink& sink);
+
+}  // namespace pitot

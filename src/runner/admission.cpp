@@ -1,0 +1,77 @@
+#include "runner/admission.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "stats/stopping.hpp"
+#include "system/resources.hpp"
+
+namespace pitot {
+namespace {
+
+constexpr Rate usual_fill_rate{1e9};
+
+std::optional<Problem> obstacle_to(const Needs& needs, Bytes memory, Shelf& shelf) {
+  if (needs.memory > memory) {
+    return Problem{kinds::too_large,
+                   formatted("{} of memory is needed, and only {} can be spared", rough_size(needs.memory),
+                             rough_size(memory)),
+                   "Use smaller values."};
+  }
+  if (needs.obstacle) return needs.obstacle;
+  return needs.files ? shelf.reserve(*needs.files) : std::nullopt;
+}
+
+// From the cost of one round to that of the run.
+void extend_to_run(Forecast& forecast, const Allowance& allowance) {
+  const Seconds filling = forecast.test_files / usual_fill_rate;
+  const double in_budget = allowance.budget && forecast.round > 0s
+                               ? std::max(0.0, (*allowance.budget - filling) / forecast.round)
+                               : static_cast<double>(allowance.trials.value_or(least_trials));
+  double most = allowance.elastic ? std::max<double>(in_budget, trials_for_an_interval) : in_budget;
+  if (allowance.trials) most = std::min(most, static_cast<double>(*allowance.trials));
+  forecast.shortest =
+      filling + forecast.round * (allowance.trials ? most : std::min<double>(most, least_trials));
+  forecast.longest = filling + forecast.round * most;
+  forecast.written = forecast.test_files + forecast.written * static_cast<std::uint64_t>(std::ceil(most));
+  forecast.writing *= most;
+}
+
+}  // namespace
+
+Admission admit(const Run& run, const std::vector<std::size_t>& pending, const Catalogue& catalogue,
+                bool may_overwrite) {
+  Admission admission{.shelf = Shelf(may_overwrite), .forecast = {.points = pending.size()}};
+  Forecast& forecast = admission.forecast;
+  // The rest is for the kernel, page tables and whatever else runs here.
+  const Bytes memory = available_memory() / 10 * 9;
+  std::optional<Problem> too_large;
+  for (const std::size_t index : pending) {
+    const Result& result = run.results[index];
+    const Sweep& sweep = run.sweep_of(result);
+    const Needs needs = sweep.absence
+                            ? Needs{.obstacle = sweep.absence}
+                            : find_benchmark(catalogue, sweep.declaration->name).needs(run.point_of(result));
+    if (auto obstacle = obstacle_to(needs, memory, admission.shelf)) {
+      if (!too_large && obstacle->kind == kinds::too_large) too_large = obstacle;
+      admission.refused.emplace_hint(admission.refused.end(), index, std::move(*obstacle));
+      continue;
+    }
+    forecast.memory = std::max(forecast.memory, needs.memory);
+    forecast.round += needs.expected;
+    forecast.written += needs.written;
+    forecast.writing += needs.writing;
+  }
+  if (too_large && admission.refused.size() == run.results.size()) {
+    throw UsageError("no point fits this machine: " + too_large->message, too_large->remedy);
+  }
+  forecast.unsupported = admission.refused.size();
+  if (!admission.refused.empty()) forecast.first_obstacle = admission.refused.begin()->second;
+  forecast.test_files = admission.shelf.unfilled();
+  extend_to_run(forecast, run.allowance);
+  return admission;
+}
+
+}  // namespace pitot

@@ -1,0 +1,26 @@
+// Which of a run's points this machine can hold, and what they will cost, before anything is written.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "bench/catalogue.hpp"
+#include "core/forecast.hpp"
+#include "core/run.hpp"
+#include "runner/shelf.hpp"
+
+namespace pitot {
+
+struct Admission {
+  Shelf shelf;
+  // By the result's place in the run.
+  std::map<std::size_t, Problem> refused;
+  Forecast forecast;
+};
+
+// Looks at the results at `pending`. Throws a UsageError if they are all the run has, and none of them fits
+// the memory or the disk.
+Admission admit(const Run& run, const std::vector<std::size_t>& pending, const Catalogue& catalogue,
+                bool may_overwrite);
+
+}  // namespace pitot

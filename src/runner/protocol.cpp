@@ -1,0 +1,27 @@
+#include "runner/protocol.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "codec/json.hpp"
+
+namespace pitot {
+
+std::string visit_line(const Visit& visit) {
+  return json_line({{"benchmark", visit.benchmark->declaration.name},
+                    {"params", point_json(visit.point)},
+                    {"seed", visit.seed},
+                    {"files", visit.files}});
+}
+
+Visit parse_visit(const std::string& line, const Catalogue& catalogue) {
+  const Json json = Json::parse(line);
+  const Benchmark& benchmark = find_benchmark(catalogue, json.at("benchmark").get<std::string>());
+  return {&benchmark, read_point(json.at("params"), benchmark.declaration), json.at("seed"),
+          json.at("files")};
+}
+
+std::string trial_line(const Trial& trial) { return json_line(trial_json(trial)); }
+
+Trial parse_trial(const std::string& line) { return read_trial(Json::parse(line)); }
+
+}  // namespace pitot

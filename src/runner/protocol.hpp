@@ -1,0 +1,30 @@
+// The lines that a parent and its worker exchange. The worker says that it is ready; then each visit is one
+// line there, and one line back with the trial.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "bench/catalogue.hpp"
+
+namespace pitot {
+
+// The verb that makes pitot a worker, and its first line.
+inline constexpr const char* worker_verb = "worker";
+inline constexpr const char* worker_ready = "ready";
+
+struct Visit {
+  const Benchmark* benchmark;
+  Point point;
+  std::uint64_t seed;
+  std::vector<int> files;
+};
+
+std::string visit_line(const Visit& visit);
+Visit parse_visit(const std::string& line, const Catalogue& catalogue);
+
+std::string trial_line(const Trial& trial);
+Trial parse_trial(const std::string& line);
+
+}  // namespace pitot

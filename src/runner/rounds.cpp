@@ -1,0 +1,43 @@
+#include "runner/rounds.hpp"
+
+#include <algorithm>
+
+#include "core/random.hpp"
+#include "stats/stopping.hpp"
+
+namespace pitot {
+namespace {
+
+bool is_due(const Run& run, const Result& result, const Ruling& ruling) {
+  if (!result.ok()) return !result.faulty();
+  if (!has_enough_trials(run, result)) return true;
+  if (run.allowance.trials)
+    return ruling.suspect && result.trials() < *run.allowance.trials + confirming_trials;
+  return ruling.undecided;
+}
+
+}  // namespace
+
+std::vector<std::size_t> pending_results(const Run& run, const std::vector<Ruling>& rulings) {
+  std::vector<std::size_t> pending;
+  for (std::size_t i = 0; i < run.results.size(); ++i) {
+    if (is_due(run, run.results[i], rulings[i])) pending.push_back(i);
+  }
+  return pending;
+}
+
+std::vector<std::size_t> order_round(const Run& run, const std::vector<Ruling>& rulings,
+                                     std::vector<std::size_t> pending, std::size_t round) {
+  const auto trials = [&](std::size_t i) { return run.results[i].trials(); };
+  const auto open = [&](std::size_t i) { return rulings[i].undecided; };
+  const bool all_have_least =
+      std::ranges::all_of(pending, [&](std::size_t i) { return trials(i) >= least_trials; });
+  if (round % 2 == 1 && all_have_least && std::ranges::any_of(pending, open)) {
+    std::erase_if(pending, [&](std::size_t i) { return !open(i); });
+  }
+  shuffle(pending, derive_seed(run.seed, round));
+  std::ranges::stable_sort(pending, {}, [&](std::size_t i) { return std::min(trials(i), least_trials); });
+  return pending;
+}
+
+}  // namespace pitot

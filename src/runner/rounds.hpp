@@ -1,0 +1,21 @@
+// Which points the next worker visits, and in what order. Pure.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "core/judgement.hpp"
+#include "core/run.hpp"
+
+namespace pitot {
+
+// The places of the results that are due a trial: those without enough, those near a limit, suspects, and
+// those whose setback may not recur. `rulings` has one for each result.
+std::vector<std::size_t> pending_results(const Run& run, const std::vector<Ruling>& rulings);
+
+// Of `pending`, those that round number `round` visits, in a seeded random order. Points with fewer trials go
+// first, and once all have their least, every other round is kept for those whose verdict is open.
+std::vector<std::size_t> order_round(const Run& run, const std::vector<Ruling>& rulings,
+                                     std::vector<std::size_t> pending, std::size_t round);
+
+}  // namespace pitot

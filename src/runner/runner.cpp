@@ -1,0 +1,175 @@
+#include "runner/runner.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "core/random.hpp"
+#include "runner/rounds.hpp"
+#include "runner/worker_process.hpp"
+#include "stats/stopping.hpp"
+
+namespace pitot {
+namespace {
+
+class Runner {
+ public:
+  Runner(Run& run, const Catalogue& catalogue, Admission& admission, Interrupts& interrupts,
+         const RunnerSetup& setup)
+      : run_(run),
+        catalogue_(catalogue),
+        admission_(admission),
+        interrupts_(interrupts),
+        setup_(setup),
+        end_(run.allowance.budget ? later(setup.start, *run.allowance.budget) : Instant::max()),
+        closed_(run.results.size()) {}
+
+  Ending measure() {
+    for (const auto& [index, problem] : admission_.refused) record(index, Trial::unsupported(problem));
+    if (!fill_files()) return interrupts_.received() ? Ending::interrupted : Ending::budget;
+    for (std::size_t round = 0, idle_rounds = 0; idle_rounds < 2; ++round) {
+      const std::vector<Ruling> rulings = setup_.rule();
+      std::vector<std::size_t> pending = pending_results(run_, rulings);
+      std::erase_if(pending, [this](std::size_t index) { return closed_[index]; });
+      if (pending.empty()) return Ending::finished;
+      count_owed_time(pending);
+      const bool measured = run_round(order_round(run_, rulings, std::move(pending), round));
+      if (interrupts_.received()) return Ending::interrupted;
+      if (measured) setup_.round_ended();
+      // Rounds alternate between two choices of points, so it takes two to know that nothing more fits.
+      idle_rounds = measured ? 0 : idle_rounds + 1;
+    }
+    return Ending::budget;
+  }
+
+ private:
+  const Benchmark& benchmark_of(const Result& result) const {
+    return find_benchmark(catalogue_, run_.sweep_of(result).declaration->name);
+  }
+  Needs needs_of(const Result& result) const { return benchmark_of(result).needs(run_.point_of(result)); }
+  Seconds expected_time(const Result& result) const {
+    return result.ok() ? result.took : needs_of(result).expected;
+  }
+  // The trials that the result gets whatever the budget says.
+  std::size_t owed_trials(const Result& result) const {
+    const Allowance& allowance = run_.allowance;
+    const std::size_t due =
+        allowance.budget ? (allowance.elastic ? trials_for_an_interval : 0) : allowance.trials.value_or(0);
+    return due - std::min(due, result.trials());
+  }
+
+  void count_owed_time(const std::vector<std::size_t>& pending) {
+    owed_ = 0s;
+    for (const std::size_t index : pending) {
+      const Result& result = run_.results[index];
+      if (const std::size_t trials = owed_trials(result))
+        owed_ += expected_time(result) * static_cast<double>(trials);
+    }
+  }
+
+  void show(const std::function<std::string()>& activity) {
+    if (since(shown_) < 100ms) return;
+    shown_ = Clock::now();
+    const Seconds budget_left = end_ == Instant::max() ? 0s : Seconds{end_ - shown_};
+    setup_.show({activity(), std::max({owed_, budget_left, Seconds{}})});
+  }
+
+  bool fill_files() {
+    const Bytes total = admission_.shelf.unfilled();
+    owed_ = run_.allowance.budget && !run_.allowance.elastic ? 0s : admission_.forecast.shortest;
+    return admission_.shelf.fill([&](Bytes done) {
+      show([&] { return formatted("filling test files, {} of {}", rough_size(done), rough_size(total)); });
+      return !interrupts_.received() && (run_.allowance.elastic || Clock::now() < end_);
+    });
+  }
+
+  void record(std::size_t index, const Trial& trial) {
+    Result& result = run_.results[index];
+    // A kill from outside says nothing of the point, unless it happens twice running.
+    const bool first_kill = trial.problem.kind == kinds::killed && result.problem.kind != kinds::killed;
+    closed_[index] = trial.status != Status::ok && !first_kill;
+    result.add(trial, *run_.sweep_of(result).declaration);
+    setup_.record(result, trial);
+  }
+
+  // A first visit's time is only a guess, and is not worth leaving a point unmeasured for.
+  bool fits_budget(const Result& result) const {
+    return owed_trials(result) > 0 ||
+           later(Clock::now(), expected_time(result) / (result.ok() ? 1 : 2)) <= end_;
+  }
+
+  Deadline deadline_for(const Result& result, const Needs& needs) const {
+    const Seconds patience = setup_.timeout.value_or(needs.patience);
+    const Instant hung = later(Clock::now(), patience);
+    if (run_.allowance.budget && owed_trials(result) == 0) {
+      const Seconds grace = std::clamp<Seconds>(*run_.allowance.budget / 5, 3s, 10s);
+      if (later(end_, grace) < hung) {
+        return {later(end_, grace),
+                {"overran",
+                 formatted("it was still running {} after the budget had ended", rough_duration(grace)),
+                 "Give a larger --budget, to tell whether it is slow or hangs."}};
+      }
+    }
+    return {hung,
+            {kinds::hang, formatted("it did not end within {}", rough_duration(patience)),
+             "Look in dmesg for a stuck device. If it is only slow, give a longer --timeout."}};
+  }
+
+  // Returns whether any trial was made.
+  bool run_round(const std::vector<std::size_t>& order) {
+    std::optional<WorkerProcess> worker;
+    std::size_t place = 0;
+    const auto tick = [&] {
+      show([&] {
+        const Result& result = run_.results[order[place]];
+        return formatted("trial {}, point {} of {}: {}", result.trials() + 1, place + 1, order.size(),
+                         run_.name_of(result));
+      });
+    };
+    bool measured = false;
+    for (; place < order.size() && !interrupts_.received(); ++place) {
+      const Result& result = run_.results[order[place]];
+      if (!fits_budget(result)) continue;
+      tick();
+      if (owed_trials(result) > 0) owed_ -= expected_time(result);
+      if (!worker) worker.emplace(admission_.shelf.all_files(), interrupts_, tick);
+      const std::optional<Trial> trial = visit(*worker, order[place]);
+      if (!trial) break;
+      record(order[place], *trial);
+      measured = true;
+      // After a failure the worker is dead or not to be trusted. The next one goes on past this point.
+      if (trial->status == Status::failed) worker.reset();
+    }
+    return measured;
+  }
+
+  std::optional<Trial> visit(WorkerProcess& worker, std::size_t index) const {
+    const Result& result = run_.results[index];
+    const Needs needs = needs_of(result);
+    const Available<std::vector<int>> files =
+        needs.files ? admission_.shelf.files_for(*needs.files) : std::vector<int>{};
+    if (!files) return Trial::failed(files.problem());
+    const std::uint64_t seed = derive_seed(derive_seed(run_.seed, index), result.trials());
+    return worker.measure({&benchmark_of(result), run_.point_of(result), seed, *files},
+                          deadline_for(result, needs));
+  }
+
+  Run& run_;
+  const Catalogue& catalogue_;
+  Admission& admission_;
+  Interrupts& interrupts_;
+  const RunnerSetup& setup_;
+  Instant end_;
+  std::vector<bool> closed_;  // Points that met a setback, and get no further trial until the run is resumed.
+  Seconds owed_{};
+  Instant shown_;
+};
+
+}  // namespace
+
+Ending measure_run(Run& run, const Catalogue& catalogue, Admission& admission, Interrupts& interrupts,
+                   const RunnerSetup& setup) {
+  return Runner(run, catalogue, admission, interrupts, setup).measure();
+}
+
+}  // namespace pitot

@@ -1,0 +1,39 @@
+// Runs rounds of trials until every point is settled, the budget is spent or a signal comes.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/judgement.hpp"
+#include "runner/admission.hpp"
+#include "system/clock.hpp"
+#include "system/interrupts.hpp"
+
+namespace pitot {
+
+struct Progress {
+  std::string activity;
+  Seconds left{};  // An estimate, and with a budget an upper one.
+};
+
+struct RunnerSetup {
+  Instant start;  // Of the budget.
+  // Instead of each benchmark's own idea of how long a visit may take.
+  std::optional<Seconds> timeout;
+
+  // Each trial as it ends, after it has been added to the run. If this throws, the run stops.
+  std::function<void(const Result&, const Trial&)> record;
+  std::function<void()> round_ended;
+  // One ruling for each result, from the run as it stands.
+  std::function<std::vector<Ruling>()> rule;
+  // Called up to ten times a second.
+  std::function<void(const Progress&)> show;
+};
+
+// No worker is alive when this returns or throws.
+Ending measure_run(Run& run, const Catalogue& catalogue, Admission& admission, Interrupts& interrupts,
+                   const RunnerSetup& setup);
+
+}  // namespace pitot

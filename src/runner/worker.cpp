@@ -1,0 +1,80 @@
+#include "runner/worker.hpp"
+
+#include <sys/prctl.h>
+
+#include <cmath>
+#include <csignal>
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "runner/protocol.hpp"
+#include "system/child.hpp"
+#include "system/cpu_watch.hpp"
+#include "system/line_channel.hpp"
+
+namespace pitot {
+namespace {
+
+// Below this it is within the error of the kernel's ticks, or too little to move a figure past a limit.
+constexpr double busy_share = 0.2;
+
+void check_readings(const Trial& trial, const Declaration& declaration) {
+  const std::string& main = declaration.metrics.front().name;
+  const Reading* figure = find_named(trial.readings, main);
+  if (figure == nullptr || figure->value <= 0)
+    throw Failure(kinds::error, "no work was done: there is no " + main);
+  for (const Reading& reading : trial.readings) {
+    declaration.metric_index(reading.name);
+    if (!std::isfinite(reading.value)) throw Failure(kinds::error, reading.name + " could not be worked out");
+  }
+}
+
+Trial measure_watched(const Benchmark& benchmark, const Point& point, Workbench& bench) {
+  // Reading the kernel's counters takes longer than the quickest visits do.
+  const auto watch = benchmark.needs(point).expected >= 50ms ? std::optional(CpuWatch()) : std::nullopt;
+  Trial trial = benchmark.measure(point, bench);
+  if (trial.status != Status::ok) return trial;
+  check_readings(trial, benchmark.declaration);
+  if (watch && watch->share_taken() > busy_share) {
+    trial.cautions.push_back({kinds::busy,
+                              formatted("other programs took over {} of the CPUs, so figures may be low",
+                                        percent_text(busy_share)),
+                              "Measure again when the machine is idle."});
+  }
+  return trial;
+}
+
+}  // namespace
+
+Trial visit_point(const Benchmark& benchmark, const Point& point, Workbench& bench) {
+  try {
+    return measure_watched(benchmark, point, bench);
+  } catch (const Failure& failure) {
+    // Some limits show only when the kernel or a driver is asked.
+    const bool is_limit = contains({kinds::absent, kinds::invalid, kinds::too_large}, failure.problem().kind);
+    return is_limit ? Trial::unsupported(failure.problem()) : Trial::failed(failure.problem());
+  } catch (const std::exception& error) {
+    return Trial::failed({kinds::error, error.what()});
+  }
+}
+
+void serve_parent(const Catalogue& catalogue) {
+  // A parent that died before this call never sends a visit, since it first waits to hear `worker_ready`.
+  die_with_parent();
+  ::prctl(PR_SET_NAME, "pitot");
+  // A scheduler signals every process of a job. The parent answers for all, or it would take this for a
+  // crash.
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, SIG_IGN);
+
+  LineChannel parent(child_socket_fd);
+  parent.send(worker_ready);
+  Workbench bench;
+  while (const auto line = parent.receive()) {
+    Visit visit = parse_visit(*line, catalogue);
+    bench.seed = visit.seed;
+    bench.files = std::move(visit.files);
+    parent.send(trial_line(visit_point(*visit.benchmark, visit.point, bench)));
+  }
+}
+
+}  // namespace pitot

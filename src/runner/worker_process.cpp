@@ -1,0 +1,57 @@
+#include "runner/worker_process.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+
+namespace pitot {
+namespace {
+
+// For a worker that has nothing to do but leave.
+constexpr Seconds time_to_leave = 2s;
+
+}  // namespace
+
+WorkerProcess::WorkerProcess(const std::vector<int>& files, Interrupts& interrupts,
+                             std::function<void()> tick)
+    : child_("/proc/self/exe", {"pitot", worker_verb}, files),
+      channel_(child_.socket()),
+      interrupts_(interrupts),
+      tick_(std::move(tick)) {}
+
+WorkerProcess::~WorkerProcess() { child_.finish(idle_ ? time_to_leave : 0s); }
+
+std::optional<std::string> WorkerProcess::await_line(Instant deadline) {
+  for (;;) {
+    auto line = channel_.receive(std::min(deadline, later(Clock::now(), 200ms)), interrupts_.fd());
+    if (line || channel_.closed() || interrupts_.received()) return line;
+    // The parent may have been suspended past the deadline, with the answer waiting.
+    if (Clock::now() >= deadline) return channel_.receive(Clock::now());
+    tick_();
+  }
+}
+
+Problem WorkerProcess::explain_silence(const Deadline& deadline) {
+  const std::optional<int> status = child_.finish(channel_.closed() ? time_to_leave : 0s);
+  Problem problem = channel_.closed() && status ? untimely_end("the worker", *status) : deadline.missed;
+  if (!ready_ && problem.kind != kinds::killed)
+    problem = {kinds::error, "the worker did not start: " + problem.message};
+  if (!status)
+    problem.message += formatted("; process {} is stuck in the kernel, and was abandoned", child_.pid());
+  if (const std::string words = child_.last_words(); !words.empty()) problem.message += "; it said: " + words;
+  return problem;
+}
+
+std::optional<Trial> WorkerProcess::measure(const Visit& visit, const Deadline& deadline) {
+  const Instant start = Clock::now();
+  ready_ = ready_ || await_line(deadline.at) == worker_ready;
+  if (ready_) channel_.send(visit_line(visit));
+  const std::optional<std::string> answer = ready_ ? await_line(deadline.at) : std::nullopt;
+  idle_ = answer.has_value();
+  if (!answer && interrupts_.received()) return std::nullopt;
+  Trial trial = answer ? parse_trial(*answer) : Trial::failed(explain_silence(deadline));
+  trial.took = since(start);
+  return trial;
+}
+
+}  // namespace pitot

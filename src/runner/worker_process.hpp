@@ -1,0 +1,44 @@
+// The parent's side of a trial: a fresh process that may crash or hang at any time.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "runner/protocol.hpp"
+#include "system/child.hpp"
+#include "system/interrupts.hpp"
+#include "system/line_channel.hpp"
+
+namespace pitot {
+
+// The latest that a visit may end, and what it means if it has not.
+struct Deadline {
+  Instant at;
+  Problem missed;
+};
+
+class WorkerProcess {
+ public:
+  // Starts this same program. `tick` is called several times a second while waiting.
+  WorkerProcess(const std::vector<int>& files, Interrupts& interrupts, std::function<void()> tick);
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+  ~WorkerProcess();
+
+  // A crash or a missed deadline is a failed trial. Nothing if a signal came first.
+  std::optional<Trial> measure(const Visit& visit, const Deadline& deadline);
+
+ private:
+  std::optional<std::string> await_line(Instant deadline);
+  Problem explain_silence(const Deadline& deadline);
+
+  Child child_;
+  LineChannel channel_;
+  Interrupts& interrupts_;
+  std::function<void()> tick_;
+  bool ready_ = false;
+  bool idle_ = false;
+};
+
+}  // namespace pitot

@@ -1,0 +1,162 @@
+#include "storage/lane.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+#include "storage/read_back.hpp"
+#include "storage/test_file.hpp"
+
+namespace pitot {
+namespace {
+
+// Wider than the window of the compression in ZFS, Btrfs and drives.
+constexpr Bytes distinct_write_data = 1_MiB;
+// How much of what was read is read again to be checked.
+constexpr Bytes read_sample_size = 8_MiB;
+constexpr std::uint64_t read_sample_requests = 64;
+
+}  // namespace
+
+BufferPlan::BufferPlan(const IoJob& job, Bytes slice)
+    : depth(job.usable_depth(slice)),
+      stride(round_up(std::min(job.block, slice), 4_KiB)),
+      readers(job.write_percent < 100 ? depth : 0),
+      turns(job.write_percent > 0 ? pieces(distinct_write_data, stride * depth) : 0) {}
+
+Lane::Lane(const IoJob& job, int fd, Extent slice, std::uint64_t seed)
+    : job_(job),
+
+      file_(reopen(fd, job.direct).or_throw()),
+      schedule_(slice, job.block, job.random, job.write_percent, seed),
+      plan_(job, Bytes{slice.length}),
+      // The clock sets this writer apart from that of an earlier run with the same seed on the same file.
+      writer_(static_cast<Writer>(
+                  derive_seed(seed, static_cast<std::uint64_t>(Clock::now().time_since_epoch().count()))) |
+              1U),
+      buffers_(Mapping::anonymous(plan_.total())),
+      slots_(plan_.depth),
+      completions_(plan_.depth) {
+  const std::size_t for_reading = (plan_.stride * plan_.readers).count;
+  std::memset(buffers_.data(), 0, for_reading);
+  make_test_data(buffers_.bytes().subspan(for_reading), writer_, 0);
+  for (std::size_t tag = plan_.depth; tag > 0; --tag) idle_.push_back(static_cast<std::uint32_t>(tag - 1));
+  ::posix_fadvise(file_.get(), 0, 0, job.random ? POSIX_FADV_RANDOM : POSIX_FADV_SEQUENTIAL);
+  engine_ = job.engine.open({file_.get(), plan_.depth, buffers_.bytes(), plan_.stride}).or_throw();
+}
+
+void Lane::queue_next(Instant now) {
+  const std::uint32_t tag = idle_.back();
+  idle_.pop_back();
+  const auto [extent, write] = schedule_.at(place_);
+  if (++place_ == schedule_.blocks()) place_ = 0;
+  ++issued_;
+
+  Slot& slot = slots_[tag];
+  slot.wanted = static_cast<std::uint32_t>(extent.length);
+  slot.submitted = now;
+  slot.request = {
+      .buffer = buffer(tag), .offset = extent.offset, .length = slot.wanted, .tag = tag, .write = write};
+  if (write) {
+    slot.request.buffer = buffer(plan_.readers + tag * plan_.turns + slot.turn);
+    if (++slot.turn == plan_.turns) slot.turn = 0;
+    stamp_test_data({slot.request.buffer, extent.length}, extent.offset);
+  } else {
+    slot.last_read = extent;
+    if (extent.length != job_.block.count) {
+      slot.request.length = static_cast<std::uint32_t>(round_up(Bytes{extent.length}, job_.sector).count);
+    }
+  }
+  engine_->queue(slot.request);
+}
+
+// A batch that is complete when the submitting call returns was done one request after another inside that
+// call, as buffered libaio does it. It counts as one request in flight, however many it held.
+Instant Lane::submit(Instant now, std::size_t batch, LaneTotals& totals) {
+  for (std::size_t i = 0; i < batch; ++i) queue_next(now);
+  engine_->submit();
+  const std::size_t ready = engine_->reap(completions_, 0);
+  const Instant returned = Clock::now();
+  const auto of_batch =
+      std::count_if(completions_.begin(), completions_.begin() + static_cast<std::ptrdiff_t>(ready),
+                    [&](const IoCompletion& done) { return slots_[done.tag].submitted == now; });
+  if (static_cast<std::size_t>(of_batch) == batch) totals.in_flight -= (returned - now) * (of_batch - 1);
+  complete(ready, returned, totals);
+  return returned;
+}
+
+void Lane::complete(std::size_t count, Instant now, LaneTotals& totals) {
+  for (const IoCompletion& done : std::span(completions_).first(count)) {
+    const Slot& slot = slots_[done.tag];
+    if (done.result < static_cast<std::int32_t>(slot.wanted))
+      throw request_failure(slot.request, done.result);
+    totals.bytes.count += slot.wanted;
+    totals.in_flight += now - slot.submitted;
+    totals.latency.add(now - slot.submitted);
+    idle_.push_back(done.tag);
+  }
+  totals.requests += count;
+}
+
+void Lane::run(Seconds time, Purpose purpose, LaneTotals& totals) {
+  constexpr auto endless = std::numeric_limits<std::uint64_t>::max();
+  const bool whole_pass = purpose == Purpose::measure && time == 0s;
+  const std::uint64_t first = issued_;
+  const std::uint64_t last = job_.one_pass_at_most() ? first + schedule_.blocks() : endless;
+  Instant now = totals.start = Clock::now();
+  const Instant deadline = whole_pass ? Instant::max() : later(now, time);
+  const auto has_more = [&] { return issued_ < last && (now < deadline || issued_ == first); };
+
+  // The clock is read once for each batch submitted and once for each wait, and never for each request.
+  while (has_more() || idle_.size() < plan_.depth) {
+    std::size_t refill = has_more() ? std::min(idle_.size(), last - issued_) : 0;
+    while (refill > 0) {
+      const std::size_t batch = job_.single_submit ? 1 : refill;
+      now = submit(now, batch, totals);
+      refill -= batch;
+    }
+    // Each wait takes what has come and no more, so that a request's latency does not include its batch's.
+    while (idle_.size() < plan_.depth && (job_.drain || idle_.empty() || !has_more())) {
+      const std::size_t ready = engine_->reap(completions_, 1);
+      now = Clock::now();
+      complete(ready, now, totals);
+    }
+  }
+  totals.drained = now;
+  if (job_.write_percent > 0) engine_->flush();
+  totals.end = Clock::now();
+}
+
+void Lane::check_last_reads() const {
+  for (std::size_t tag = 0; tag < plan_.readers; ++tag) {
+    const Extent extent = slots_[tag].last_read;
+    const std::span<const std::byte> data(buffer(tag), extent.length);
+    if (job_.own_data) {
+      check_test_data(data, extent.offset, std::nullopt);
+    } else if (!job_.live_data) {
+      check_against_file(data, file_.get(), extent.offset, job_.sector);
+    }
+  }
+}
+
+Lane::Visited Lane::finish() {
+  engine_.reset();
+  Visited visited{.writer = writer_};
+  const std::uint64_t sample = std::min(read_sample_requests, pieces(read_sample_size, job_.block));
+  for (std::uint64_t place = 0; place < std::min(issued_, schedule_.blocks()); ++place) {
+    const auto [extent, write] = schedule_.at(place);
+    if (!write && visited.read_sample.size() < sample) visited.read_sample.push_back(extent);
+    if (job_.write_percent == 0 && visited.read_sample.size() == sample) break;
+    if (!write) continue;
+    if (!visited.written.empty() && visited.written.back().end() == extent.offset) {
+      visited.written.back().length += extent.length;
+    } else {
+      visited.written.push_back(extent);
+    }
+  }
+  return visited;
+}
+
+}  // namespace pitot

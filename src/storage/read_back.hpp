@@ -1,0 +1,24 @@
+// Checks of data and of requests. Each throws a Failure that says what went wrong and where.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "storage/job.hpp"
+#include "storage/test_data.hpp"
+
+namespace pitot {
+
+// Reads `extents` from the device, past the cache, and checks that they hold test data: with a `writer`, that
+// writer's.
+void read_back(const IoJob& job, int fd, std::vector<Extent> extents, std::optional<Writer> writer);
+
+void check_test_data(std::span<const std::byte> data, std::uint64_t offset, std::optional<Writer> writer);
+// For data that is not pitot's: a second read through the same descriptor must give the same.
+void check_against_file(std::span<const std::byte> data, int fd, std::uint64_t offset, Bytes sector);
+
+// What to throw for a request that moved fewer bytes than it should, or none.
+Failure request_failure(const IoRequest& request, std::int32_t result);
+
+}  // namespace pitot

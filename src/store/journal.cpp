@@ -1,0 +1,55 @@
+#include "store/journal.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "codec/json.hpp"
+#include "core/format.hpp"
+#include "core/names.hpp"
+#include "store/layout.hpp"
+#include "system/errors.hpp"
+
+namespace pitot {
+
+Journal::Journal(Path folder) : folder_(std::move(folder)), lock_(Fd::open(plan_file(folder_), O_RDWR)) {
+  if (!lock_) {
+    throw UsageError(formatted("cannot add to the run in {}: {}", folder_.string(), error_text(errno)),
+                     "Only a run's folder that you can write to can be resumed, and not an export.");
+  }
+  // Where the file system has no locks, two writers still have a file each.
+  if (::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw UsageError(formatted("another pitot is measuring the run in {}", folder_.string()),
+                     "Wait until it ends.");
+  }
+}
+
+void Journal::begin(const Allowance& allowance) {
+  for (std::size_t attempt = 1; !file_; ++attempt) {
+    path_ = trials_file(folder_, attempt);
+    const std::string cannot = "cannot write " + path_.string();
+    file_ = Fd::open(path_, O_WRONLY | O_CREAT | O_EXCL);
+    if (!file_ && errno != EEXIST) throw system_failure(cannot);
+  }
+  append(json_line({{"allowance", allowance_json(allowance)}}));
+}
+
+void Journal::append(const std::string& line) { write_all(file_.get(), line + "\n", path_); }
+
+void Journal::add(const Result& result, const Trial& trial) {
+  append(json_line({{"sweep", result.sweep}, {"point", result.point}, {"trial", trial_json(trial)}}));
+}
+
+void Journal::sync() {
+  const std::string cannot = "cannot write " + path_.string();
+  if (::fdatasync(file_.get()) != 0) throw system_failure(cannot);
+}
+
+void Journal::end(Ending ending) {
+  append(json_line({{"ending", spelling(ending)}}));
+  sync();
+}
+
+}  // namespace pitot

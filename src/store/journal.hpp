@@ -1,0 +1,34 @@
+// Appends a run's trials to its folder as they end.
+#pragma once
+
+#include "core/run.hpp"
+#include "system/fd.hpp"
+#include "system/files.hpp"
+
+namespace pitot {
+
+// Only one process at a time holds a run's journal. Each method throws a Failure if it cannot write.
+class Journal {
+ public:
+  // Throws a UsageError if another process is measuring this run.
+  explicit Journal(Path folder);
+
+  const Path& folder() const { return folder_; }
+
+  // Starts a new file. Nothing is written before this.
+  void begin(const Allowance& allowance);
+  void add(const Result& result, const Trial& trial);
+  // Makes what has been added outlast a crash of the machine.
+  void sync();
+  void end(Ending ending);
+
+ private:
+  void append(const std::string& line);
+
+  Path folder_;
+  Fd lock_;
+  Path path_;
+  Fd file_;
+};
+
+}  // namespace pitot

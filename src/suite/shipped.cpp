@@ -1,0 +1,29 @@
+#include "suite/shipped.hpp"
+
+#include "core/format.hpp"
+
+namespace pitot {
+namespace {
+
+constexpr Bytes largest_suite = 1_MiB;
+
+constexpr ShippedSuite suites[] = {
+#include "shipped_suites.inc"
+};
+
+}  // namespace
+
+std::span<const ShippedSuite> shipped_suites() { return suites; }
+
+Suite load_suite(const std::string& name_or_path, const Catalogue& catalogue) {
+  if (const ShippedSuite* shipped = find_named(suites, name_or_path)) {
+    return parse_suite(shipped->text, name_or_path, catalogue);
+  }
+  if (!path_exists(name_or_path) && name_or_path.find_first_of("./") == std::string::npos) {
+    throw UsageError(formatted("there is no suite or file {}", in_quotes(name_or_path)),
+                     suggest(name_or_path, names_of(suites)));
+  }
+  return parse_suite(read_text(name_or_path, largest_suite), name_or_path, catalogue);
+}
+
+}  // namespace pitot

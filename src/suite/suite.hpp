@@ -1,0 +1,23 @@
+// Suites: what `pitot check` measures, and what the results must meet. docs/suites.md gives the format.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bench/catalogue.hpp"
+#include "bench/request.hpp"
+
+namespace pitot {
+
+struct Suite {
+  std::string description;
+  std::optional<Seconds> budget;
+  std::vector<Request> checks;
+};
+
+// Throws a UsageError that gives `source` and the line.
+Suite parse_suite(std::string_view text, const std::string& source, const Catalogue& catalogue);
+
+}  // namespace pitot

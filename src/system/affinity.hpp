@@ -1,0 +1,21 @@
+// Which CPUs a thread runs on, and where its memory comes from.
+#pragma once
+
+#include <vector>
+
+namespace pitot {
+
+// By the kernel's numbers, ascending.
+using Cpus = std::vector<unsigned>;
+
+// Those that this thread may use, after taskset, Slurm or a container had their say.
+Cpus allowed_cpus();
+
+// Keeps the calling thread on `cpus`, or throws.
+void pin_thread(const Cpus& cpus);
+
+// Has the pages that the calling thread first touches come from `node`, even where the kernel must drop page
+// cache to make room. Where that is forbidden, as in most containers, first touch alone decides.
+void bind_thread_memory(unsigned node);
+
+}  // namespace pitot

@@ -1,0 +1,44 @@
+// What really lies behind a file or a block device.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/units.hpp"
+#include "system/files.hpp"
+#include "topology/pcie.hpp"
+
+namespace pitot {
+
+enum class Medium { device, file_system, memory, network };
+
+struct Drive {
+  std::string name;              // "nvme0n1"
+  std::string description;       // Its model, or what kind of thing it is.
+  std::optional<PcieLink> link;  // Only for NVMe, where the link is the drive's own.
+};
+
+struct StorageTarget {
+  Medium medium = Medium::file_system;
+  std::string description;    // "ext4 on nvme0n1p2 (SAMSUNG MZQL23T8HCLS)"
+  std::vector<Drive> drives;  // Those at the bottom of any RAID or volume.
+  Bytes sector = 512_B;       // Direct I/O comes in multiples of this.
+};
+
+// How the kernel names a file's place.
+struct FilePlace {
+  std::string path;  // Absolute, with no links.
+  std::string
+      device;  // "259:2": the block device that it is, or the one that stat gives for its file system.
+  bool is_device = false;
+};
+
+FilePlace place_of(int fd);
+// `root` stands for /.
+StorageTarget describe_storage(const FilePlace& place, const Path& root = "/");
+
+// "device", "file system", "memory" or "network".
+std::string medium_text(Medium medium);
+
+}  // namespace pitot

@@ -1,0 +1,42 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+pitot_dependency(rapidcheck HEADER rapidcheck.h ARCHIVE rapidcheck PACKAGE librapidcheck-dev)
+
+# Tests gain nothing from being optimised, and compile three times as fast without.
+add_compile_options(-O0)
+
+add_library(test_support STATIC support/scratch.cpp support/process.cpp support/runs.cpp)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC pitot_cli GTest::gmock_main pitot::rapidcheck)
+
+# pitot with one more benchmark, which misbehaves on request.
+add_executable(pitot_probe support/probe.cpp)
+target_link_libraries(pitot_probe PRIVATE pitot_cli)
+
+# test_program(LABEL FOLDERS...) makes LABEL_tests from every file in the folders.
+function(test_program label)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_executable(${label}_tests ${sources})
+  target_link_libraries(${label}_tests PRIVATE test_support)
+  gtest_discover_tests(${label}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       PROPERTIES LABELS ${label})
+endfunction()
+
+test_program(unit unit contract)
+test_program(cli cli)
+test_program(privileged privileged)
+add_dependencies(cli_tests pitot pitot_probe)
+add_dependencies(privileged_tests pitot)
+
+# tests/arm/run builds this for Arm. Here it is built so that it is compiled and linted like the rest.
+add_executable(portable_kernels arm/portable_kernels.cpp)
+target_link_libraries(portable_kernels PRIVATE pitot_device)
+add_test(NAME PortableKernels.GiveTheRightValues COMMAND portable_kernels)
+
+# The layering is real only if this fails to compile.
+add_test(NAME Layers.AWrongWayIncludeDoesNotCompile
+         COMMAND ${CMAKE_CXX_COMPILER} -E -x c++ -include runner/runner.hpp /dev/null
+                 "-I$<JOIN:$<TARGET_PROPERTY:pitot_judge,INCLUDE_DIRECTORIES>,;-I>" COMMAND_EXPAND_LISTS)
+set_tests_properties(Layers.AWrongWayIncludeDoesNotCompile PROPERTIES
+                     PASS_REGULAR_EXPRESSION "runner/runner.hpp.*(No such file|not found)")

@@ -1,0 +1,144 @@
+// What every Device must do. Expected values are worked out here with plain loops.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "device/host_device.hpp"
+#include "device/patterns.hpp"
+#include "support/scratch.hpp"
+
+namespace pitot {
+namespace {
+
+using Array = std::vector<std::uint32_t>;
+
+Available<std::unique_ptr<Device>> open_for_test(const std::string& name) {
+  for (const Isa isa : {Isa::portable, Isa::avx2, Isa::avx512}) {
+    if (name != std::string("host_") + isa_name(isa) || isa > best_isa()) continue;
+    // Three threads, so that no size divides evenly among them.
+    const Seat seat = seats_of(discover_host().nodes).front();
+    return make_host_device({.seats = {seat, seat, seat}, .isa = isa});
+  }
+  return Problem{kinds::absent, "this CPU cannot run " + name};
+}
+
+class DeviceContract : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    auto opened = open_for_test(GetParam());
+    if (!opened) GTEST_SKIP() << opened.problem().message;
+    device = std::move(*opened);
+    queue = device->make_queue();
+    patterns.emplace(*device, *queue);
+  }
+
+  static Array random_words(std::size_t count, std::uint64_t seed) {
+    Array words(count);
+    std::memcpy(words.data(), noise(count * 4, seed).data(), count * 4);
+    return words;
+  }
+
+  std::unique_ptr<Buffer> upload(const Array& words, Memory through = Memory::pinned) {
+    const Bytes size = 4_B * words.size();
+    const auto staging = device->allocate(size, through);
+    auto buffer = device->allocate(size, Memory::device);
+    std::memcpy(staging->data(), words.data(), size.count);
+    queue->copy({buffer.get()}, {staging.get()}, size);
+    queue->finish();
+    return buffer;
+  }
+
+  Array download(Buffer& buffer, Memory through = Memory::pinned) {
+    const auto staging = device->allocate(buffer.size(), through);
+    queue->copy({staging.get()}, {&buffer}, buffer.size());
+    queue->finish();
+    Array words(buffer.size().count / 4);
+    std::memcpy(words.data(), staging->data(), buffer.size().count);
+    return words;
+  }
+
+  std::unique_ptr<Device> device;
+  std::unique_ptr<Queue> queue;
+  std::optional<Patterns> patterns;
+};
+
+TEST_P(DeviceContract, DataComesBackThroughPinnedAndPageableMemory) {
+  const Array words = random_words(1001, 1);
+  EXPECT_EQ(download(*upload(words, Memory::pinned), Memory::pageable), words);
+  EXPECT_EQ(download(*upload(words, Memory::pageable), Memory::pinned), words);
+}
+
+TEST_P(DeviceContract, ACopyMovesItsRangeAndNoMore) {
+  const auto from = upload({1, 2, 3, 4, 5});
+  const auto to = upload({9, 9, 9, 9, 9});
+  queue->copy({to.get(), 4_B}, {from.get(), 8_B}, 8_B);
+  EXPECT_EQ(download(*to), (Array{9, 3, 4, 9, 9}));
+}
+
+TEST_P(DeviceContract, KernelsAgreeWithPlainLoopsAndStayInsideTheirSize) {
+  for (const std::size_t lines : {1U, 2U, 13U, 1031U}) {
+    const std::size_t count = lines * 16;
+    const Array b = random_words(count, 2);
+    const Array c = random_words(count, 3);
+    Array expected = random_words(count + 16, 4);
+    const std::array arrays{upload(expected), upload(b), upload(c)};
+    const auto after = [&](Kernel kernel) {
+      queue->launch({kernel, arrays[0].get(), arrays[1].get(), arrays[2].get(), &patterns->tally(),
+                     4_B * count, 0, 77, 3});
+      return download(*arrays[0]);
+    };
+    EXPECT_EQ(after(Kernel::read), expected);
+    EXPECT_EQ(patterns->take_sum(), 3 * std::accumulate(expected.begin(), expected.end() - 16, 0U));
+    std::fill_n(expected.begin(), count, 77);
+    EXPECT_EQ(after(Kernel::write), expected);
+    std::ranges::copy(b, expected.begin());
+    EXPECT_EQ(after(Kernel::copy), expected);
+    for (std::size_t i = 0; i < count; ++i) expected[i] = b[i] + 3 * c[i];
+    EXPECT_EQ(after(Kernel::triad), expected);
+  }
+}
+
+TEST_P(DeviceContract, APatternIsSummedAndItsWrongWordsAreCounted) {
+  const auto buffer = device->allocate(4_B * 1003, Memory::device);
+  const Pattern pattern = Pattern::from_seed(5);
+  const std::uint32_t sum = patterns->fill(*buffer, pattern);
+  Array words = download(*buffer);
+  EXPECT_EQ(sum, std::accumulate(words.begin(), words.end(), 0U));
+  EXPECT_EQ(patterns->count_wrong(*buffer, pattern), 0U);
+  EXPECT_EQ(patterns->count_wrong(*buffer, Pattern::from_seed(6)), 1003U);
+  words.front() ^= 1;
+  words.back() ^= 1U << 31;
+  EXPECT_EQ(patterns->count_wrong(*upload(words), pattern), 2U);
+}
+
+TEST_P(DeviceContract, AQueueWaitsForAnotherQueuesEvent) {
+  const auto first = device->allocate(4_MiB, Memory::device);
+  const auto second = device->allocate(4_KiB, Memory::device);
+  const auto other = device->make_queue();
+  const auto start = other->record();
+  other->launch({.kernel = Kernel::write, .a = first.get(), .size = 4_MiB, .offset = 1, .repeats = 5});
+  other->launch({.kernel = Kernel::write, .a = first.get(), .size = 4_MiB, .offset = 2});
+  const auto written = other->record();
+  queue->wait_for(*written);
+  queue->copy({second.get()}, {first.get()}, 4_KiB);
+  EXPECT_EQ(download(*second), Array(1024, 2));
+  EXPECT_GT(written->since(*start), 0s);
+  other->finish();
+}
+
+TEST_P(DeviceContract, WorkPastABuffersEndIsRefused) {
+  const auto buffer = device->allocate(64_B, Memory::device);
+  EXPECT_THROW(queue->copy({buffer.get(), 32_B}, {buffer.get()}, 33_B), std::invalid_argument);
+  EXPECT_THROW(queue->launch({.kernel = Kernel::write, .a = buffer.get(), .size = 128_B}),
+               std::invalid_argument);
+  EXPECT_THROW(queue->launch({.kernel = Kernel::copy, .a = buffer.get(), .size = 64_B}),
+               std::invalid_argument);
+}
+
+INSTANTIATE_TEST_SUITE_P(Every, DeviceContract, testing::Values("host_portable", "host_avx2", "host_avx512"),
+                         [](const auto& test) { return test.param; });
+
+}  // namespace
+}  // namespace pitot
