@@ -8,6 +8,7 @@
 
 #include "core/declaration.hpp"
 #include "core/grid.hpp"
+#include "core/problem.hpp"
 #include "topology/host.hpp"
 
 namespace pitot {
@@ -50,6 +51,8 @@ struct Surroundings {
   std::optional<std::size_t> points;
   bool dry_run = false;                    // Nothing may be written, not even to find a default.
   std::map<std::string, Rate> fill_rates;  // By folder, as far as they have been probed.
+
+  std::vector<Problem> warnings;  // Of values that were taken in another sense than they were given.
 
   // `usual`, or less where the budget would otherwise leave too few trials for an interval.
   Seconds trial_time(Seconds usual) const;

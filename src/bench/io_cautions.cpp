@@ -45,8 +45,8 @@ std::optional<Problem> cache_caution(const IoJob& job, const IoTotals& totals, c
 std::vector<Problem> cautions_before(const IoJob& job, const StorageTarget& target) {
   std::vector<Problem> cautions;
   if (target.medium == Medium::memory) {
-    cautions.push_back(
-        {"not-a-disk", "this is " + target.description, "Give dir= a folder on the disk to be measured."});
+    cautions.push_back({kinds::not_a_disk, "this is " + target.description,
+                        "Give dir= a folder on the disk to be measured."});
   }
   if (job.direct && job.warm_cache) {
     cautions.push_back(
@@ -61,7 +61,7 @@ std::vector<Problem> cautions_before(const IoJob& job, const StorageTarget& targ
   const Extent used{0, job.files.back().extent.end()};
   if (const Bytes empty = unwritten_bytes(job.files.front().fd, used); empty > 0_B) {
     cautions.push_back(
-        {"unwritten-file",
+        {kinds::unwritten,
          formatted("{} of the file ({}) is holes or unwritten extents, which read as zeros without the "
                    "disk, so the figure is too high",
                    rough_size(empty), percent_text(empty.as_double() / static_cast<double>(used.length))),

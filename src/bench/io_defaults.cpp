@@ -45,11 +45,13 @@ void check_folder(const Path& folder) {
 
 // A file that is to be written and is not there yet is a test file like any other, and leaves nothing behind.
 // Under /dev it is a mistyped device.
-void replace_new_file_by_folder(Draft& draft, bool writes) {
+void replace_new_file_by_folder(Draft& draft, bool writes, Surroundings& around) {
   const Values files = draft.values("file");
   if (!writes || files.size() != 1) return;
   const Path file = absolute_path(files.front());
   if (path_exists(file) || file.parent_path() == "/dev") return;
+  around.warnings.push_back(
+      {"", file.string() + " does not exist, so a test file in its folder is measured instead"});
   draft.erase("file");
   draft.set("dir", {file.parent_path().string()});
 }
@@ -93,10 +95,12 @@ void settle_io(Draft& draft, Surroundings& around) {
   }
   const bool mixed = draft.includes("op", std::string("mixed"));
   const bool writes = mixed || draft.includes("op", std::string("write"));
+  if (!mixed && draft.has("read_percent"))
+    throw UsageError("read_percent does nothing without op=mixed", "Add op=mixed.");
   if (mixed) draft.set_default("read_percent", Count{50});
   draft.set_default("time", around.trial_time(500ms));
 
-  replace_new_file_by_folder(draft, writes);
+  replace_new_file_by_folder(draft, writes, around);
   const bool own = !draft.has("file");
   const std::string place = own ? "dir" : "file";
   draft.set_default(place, std::string("."));

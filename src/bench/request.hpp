@@ -14,6 +14,7 @@ struct Request {
   const Benchmark* benchmark = nullptr;
   Draft values;
   std::string name;
+  std::string origin;  // "mine.toml:4", for errors.
   std::vector<Limit> limits;
   bool required = true;
   std::string needs;  // One of condition_names(), or empty.

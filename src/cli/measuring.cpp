@@ -66,12 +66,14 @@ std::optional<int> run_trials(Run& run, std::optional<Journal>& journal, Admissi
 
 Outcome measure(Run& run, std::optional<Journal> journal, const Options& options,
                 const Catalogue& catalogue) {
+  check_outputs_spare_inputs(options, run);
   Admission admission = admit(run, pending_results(run, judge(run).rulings), catalogue, options.overwrite);
   if (options.dry_run) {
     print_result([&](const Sink& sink) {
       write_preview(run, admission.forecast, *options.format, style_of(STDOUT_FILENO), sink);
     });
-    return Outcome::passed;
+    if (!options.output_files.empty()) print_note("A dry run writes no -o file.\n");
+    return admission.refused.size() == run.results.size() ? Outcome::unmeasured : Outcome::passed;
   }
   if (!journal) journal = open_new_journal(options, run);
 
@@ -130,6 +132,7 @@ Outcome measure_anew(std::vector<Request> requests, Allowance fallback, const Op
   run.machines = {describe_machine(around.host)};
   run.allowance = allowance_from(options, fallback);
   plan_sweeps(std::move(requests), around, run);
+  for (const Problem& warning : around.warnings) print_problem("warning", warning);
   return measure(run, std::nullopt, options, catalogue);
 }
 
@@ -148,7 +151,9 @@ Outcome measure_further(const Options& options, const Catalogue& catalogue) {
     write_outputs(options, run, judgement);
     return judgement.outcome;
   }
-  const std::optional<std::size_t> trials = run.allowance.trials;
+  // More time for a run that has all of its trials can only mean more trials.
+  const std::optional<std::size_t> trials =
+      run.complete() && options.budget ? std::nullopt : run.allowance.trials;
   run.allowance = allowance_from(options, run.allowance);
   if (!run.allowance.trials) run.allowance.trials = trials;
   return measure(run, std::move(journal), options, catalogue);

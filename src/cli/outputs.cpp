@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "cli/terminal.hpp"
 #include "core/format.hpp"
 #include "system/errors.hpp"
@@ -20,6 +22,19 @@ void check_output_files(const Options& options) {
     if (code != 0) {
       throw UsageError(formatted("cannot write {}: {}", file, error_text(code)),
                        "Give -o a file in a folder that you can write to.");
+    }
+  }
+}
+
+void check_outputs_spare_inputs(const Options& options, const Run& run) {
+  for (const Sweep& sweep : run.sweeps) {
+    for (const Axis& axis : *sweep.axes) {
+      if (sweep.declaration->parameter(axis.name).type != Type::path) continue;
+      for (const std::string& file : options.output_files) {
+        if (std::ranges::count(axis.values, Value{resolved(file).string()}) == 0) continue;
+        throw UsageError(formatted("-o would replace {}, which is being measured", file),
+                         "Give -o another file.");
+      }
     }
   }
 }

@@ -75,10 +75,12 @@ Sweep read_sweep(const Json& json) {
               .declaration = std::make_shared<Declaration>(read_declaration(json.at("benchmark"))),
               .required = json.at("required")};
   Axes axes;
-  for (const auto& [name, values] : json.at("values").items()) {
-    const Type type = sweep.declaration->parameter(name).type;
-    axes.push_back({name, {}});
-    for (const Json& value : values) axes.back().values.push_back(read_value(value, type));
+  // A point's index depends on the order of the axes, which a tool that sorts keys would change.
+  for (const Parameter& parameter : sweep.declaration->parameters) {
+    if (!json.at("values").contains(parameter.name)) continue;
+    axes.push_back({parameter.name, {}});
+    for (const Json& value : json.at("values").at(parameter.name))
+      axes.back().values.push_back(read_value(value, parameter.type));
   }
   sweep.axes = std::make_shared<Axes>(std::move(axes));
   for (const Json& limit : json.at("limits")) sweep.limits.push_back(read_limit(limit));

@@ -29,7 +29,7 @@ std::uint32_t Patterns::take_sum() {
   queue_.copy({mirror_.get()}, {tally_.get()}, mirror_->size());
   queue_.finish();
   const auto* words = reinterpret_cast<const std::uint32_t*>(mirror_->data());
-  const std::uint32_t sum = std::accumulate(words, words + mirror_->size().count / sizeof *words, 0U);
+  const std::uint32_t sum = std::accumulate(words, words + pieces(mirror_->size(), 4_B), 0U);
   clear();
   return sum;
 }

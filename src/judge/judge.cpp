@@ -61,6 +61,8 @@ void rule_on_coverage(const Run& run, Docket& docket) {
 
   const auto unvisited = static_cast<std::size_t>(
       std::ranges::count_if(run.results, [](const Result& result) { return !result.status; }));
+  const auto absent = static_cast<std::size_t>(
+      std::ranges::count_if(run.sweeps, [](const Sweep& sweep) { return sweep.absence.has_value(); }));
   const bool by_budget = run.ending == Ending::budget;
   const bool has_all_points = by_budget && unvisited == 0;
   if (!has_all_points) docket.raise(lacking);
@@ -69,8 +71,9 @@ void rule_on_coverage(const Run& run, Docket& docket) {
               formatted("{} {}", by_budget ? "the budget ended" : "the run stopped early,",
                         unvisited == 0 ? "before every point had its trials"
                                        : formatted("with {} of {} unmeasured", unvisited,
-                                                   counted(run.results.size(), "point"))),
-              formatted("Go on with: pitot {} --resume {}", run.verb, run.id)});
+                                                   counted(run.results.size() - absent, "point"))),
+              formatted("Go on with `pitot {} --resume {}`{}.", run.verb, run.id,
+                        by_budget ? " and a larger --budget; --dry-run says how long it needs" : "")});
 }
 
 }  // namespace

@@ -24,6 +24,13 @@ bool was_disturbed(const Result& result) {
   });
 }
 
+// The figure is of something faster than the path that it is named for.
+bool is_flattered(const Result& result) {
+  return std::ranges::any_of(result.cautions, [](const Caution& caution) {
+    return caution.problem.kind == kinds::not_a_disk || caution.problem.kind == kinds::unwritten;
+  });
+}
+
 // It missed the bound already before its latest trials, which were therefore made to see if it still does.
 bool is_confirmed(std::span<const double> samples, const Bound& bound) {
   return samples.size() > confirming_trials &&
@@ -63,7 +70,10 @@ struct Hearing {
     }
     const std::string figure =
         formatted("{} is {}", limit.metric, measure_text(found.value, declaration.metrics[metric].unit));
-    if (side == Side::meets) {
+    if (side == Side::meets && !limit.advisory && is_flattered(result)) {
+      find(Verdict::inconclusive, {"not-the-disk", figure + ", but not all of it came from a disk",
+                                   "See the warning on this path."});
+    } else if (side == Side::meets) {
       if (!is_floor)
         find(Verdict::pass, {"within-limit", formatted("{}, which meets {}", figure, bound.sentence)});
     } else if (side == Side::misses) {

@@ -62,6 +62,7 @@ std::string summarise(const Run& run, const Judgement& judgement) {
     return formatted("{} of {} failed: {}{}.", failed, of_all, join(census.failed, "; "),
                      failed > 3 ? "; ..." : "");
   }
+  if (!run.is_check() && !run.complete() && census.missing == 0) return "Some trials have yet to be made.";
   if (!run.is_check() || judgement.outcome == Outcome::unmeasured)
     return formatted("{} of {} measured.", census.measured, of_all);
   if (judgement.outcome == Outcome::passed) return passed_text(run, census);

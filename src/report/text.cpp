@@ -44,8 +44,14 @@ void write_verdict(const Report& report, const Sink& sink) {
   const bool passed = judgement.outcome == Outcome::passed;
   if (passed && !report.run.is_check()) return;
   const bool warned = !judgement.findings.empty() && judgement.findings.front().verdict != Verdict::pass;
+  bool partial = false;
+  for (std::size_t i = 0; i < judgement.rulings.size(); ++i) {
+    const std::optional<Verdict> verdict = judgement.rulings[i].verdict;
+    partial = partial || verdict == Verdict::inconclusive || (verdict && !report.run.results[i].ok());
+  }
+  const char* pass = warned ? "PASS, with warnings:" : "PASS:";
   const std::map<Outcome, std::pair<std::string, Verdict>> words{
-      {Outcome::passed, {warned ? "PASS, with warnings:" : "PASS:", Verdict::pass}},
+      {Outcome::passed, {partial ? "PASS, in part:" : pass, partial ? Verdict::warn : Verdict::pass}},
       {Outcome::failed, {"FAIL:", Verdict::fail}},
       {Outcome::unmeasured, {"INCOMPLETE:", Verdict::inconclusive}},
       {Outcome::inconclusive, {"INCONCLUSIVE:", Verdict::inconclusive}}};

@@ -48,6 +48,7 @@ Admission admit(const Run& run, const std::vector<std::size_t>& pending, const C
   // The rest is for the kernel, page tables and whatever else runs here.
   const Bytes memory = available_memory() / 10 * 9;
   std::optional<Problem> too_large;
+  std::size_t fewest_trials = run.allowance.trials.value_or(0);
   for (const std::size_t index : pending) {
     const Result& result = run.results[index];
     const Sweep& sweep = run.sweep_of(result);
@@ -60,6 +61,7 @@ Admission admit(const Run& run, const std::vector<std::size_t>& pending, const C
       continue;
     }
     forecast.memory = std::max(forecast.memory, needs.memory);
+    fewest_trials = std::min(fewest_trials, result.trials());
     forecast.round += needs.expected;
     forecast.written += needs.written;
     forecast.writing += needs.writing;
@@ -70,7 +72,9 @@ Admission admit(const Run& run, const std::vector<std::size_t>& pending, const C
   forecast.unsupported = admission.refused.size();
   if (!admission.refused.empty()) forecast.first_obstacle = admission.refused.begin()->second;
   forecast.test_files = admission.shelf.unfilled();
-  extend_to_run(forecast, run.allowance);
+  Allowance rest = run.allowance;
+  if (rest.trials) *rest.trials -= std::min(*rest.trials, fewest_trials);
+  extend_to_run(forecast, rest);
   return admission;
 }
 

@@ -40,7 +40,10 @@ void assign(std::vector<Request>& requests, const std::string& name, const std::
     if (parameter == nullptr) continue;
     request.values.set(parameter->name, values_from(*parameter, text));
     // To name a folder or a device is to ask for it.
-    if (parameter->type == Type::path || parameter->type == Type::device) request.required = true;
+    if (parameter->type == Type::path || parameter->type == Type::device) {
+      request.required = true;
+      request.origin.clear();
+    }
     taken = true;
   }
   if (!taken) throw unknown_name(requests, name);
@@ -82,12 +85,16 @@ void plan_sweeps(std::vector<Request> requests, Surroundings& around, Run& run) 
     for (const Parameter& parameter : declaration.parameters) {
       if (parameter.fallback) request.values.set_default(parameter.name, *parameter.fallback);
     }
-    if (!absence && request.benchmark->settle) request.benchmark->settle(request.values, around);
+    try {
+      if (!absence && request.benchmark->settle) request.benchmark->settle(request.values, around);
+    } catch (const UsageError& error) {
+      throw request.origin.empty() ? error : error.at(request.origin);
+    }
     run.add_sweep({.name = request.name,
                    .declaration = std::make_shared<Declaration>(declaration),
                    .axes = std::make_shared<Axes>(absence ? Axes{} : request.values.axes(declaration)),
                    .limits = request.limits,
-                   .required = request.required,
+                   .required = request.required && !absence,
                    .absence = absence});
   }
 }

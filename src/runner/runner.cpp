@@ -134,11 +134,11 @@ class Runner {
       if (owed_trials(result) > 0) owed_ -= expected_time(result);
       if (!worker) worker.emplace(admission_.shelf.all_files(), interrupts_, tick);
       const std::optional<Trial> trial = visit(*worker, order[place]);
-      if (!trial) break;
-      record(order[place], *trial);
       measured = true;
+      if (end_ != Instant::max()) end_ = later(end_, worker->pause());
+      if (trial) record(order[place], *trial);
       // After a failure the worker is dead or not to be trusted. The next one goes on past this point.
-      if (trial->status == Status::failed) worker.reset();
+      if (!trial || trial->status == Status::failed) worker.reset();
     }
     return measured;
   }

@@ -9,6 +9,8 @@ namespace {
 
 // For a worker that has nothing to do but leave.
 constexpr Seconds time_to_leave = 2s;
+// No scheduler keeps a sleeping process waiting this long.
+constexpr Seconds shortest_pause = 1s;
 
 }  // namespace
 
@@ -23,10 +25,14 @@ WorkerProcess::~WorkerProcess() { child_.finish(idle_ ? time_to_leave : 0s); }
 
 std::optional<std::string> WorkerProcess::await_line(Instant deadline) {
   for (;;) {
-    auto line = channel_.receive(std::min(deadline, later(Clock::now(), 200ms)), interrupts_.fd());
+    const Instant asleep = Clock::now();
+    auto line = channel_.receive(std::min(deadline, later(asleep, 200ms)), interrupts_.fd());
+    if (since(asleep) > shortest_pause) {
+      pause_ = since(asleep);
+      return std::nullopt;
+    }
     if (line || channel_.closed() || interrupts_.received()) return line;
-    // The parent may have been suspended past the deadline, with the answer waiting.
-    if (Clock::now() >= deadline) return channel_.receive(Clock::now());
+    if (Clock::now() >= deadline) return std::nullopt;
     tick_();
   }
 }
@@ -48,7 +54,7 @@ std::optional<Trial> WorkerProcess::measure(const Visit& visit, const Deadline& 
   if (ready_) channel_.send(visit_line(visit));
   const std::optional<std::string> answer = ready_ ? await_line(deadline.at) : std::nullopt;
   idle_ = answer.has_value();
-  if (!answer && interrupts_.received()) return std::nullopt;
+  if (!answer && (interrupts_.received() || pause_ > 0s)) return std::nullopt;
   Trial trial = answer ? parse_trial(*answer) : Trial::failed(explain_silence(deadline));
   trial.took = since(start);
   return trial;

@@ -26,8 +26,11 @@ class WorkerProcess {
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();
 
-  // A crash or a missed deadline is a failed trial. Nothing if a signal came first.
+  // A crash or a missed deadline is a failed trial. Nothing if a signal came first, or a pause.
   std::optional<Trial> measure(const Visit& visit, const Deadline& deadline);
+  // How long this process was suspended during the visit. The worker may have been too, which spoils a trial
+  // and looks like a hang.
+  Seconds pause() const { return pause_; }
 
  private:
   std::optional<std::string> await_line(Instant deadline);
@@ -37,6 +40,7 @@ class WorkerProcess {
   LineChannel channel_;
   Interrupts& interrupts_;
   std::function<void()> tick_;
+  Seconds pause_{};
   bool ready_ = false;
   bool idle_ = false;
 };

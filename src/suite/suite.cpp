@@ -108,7 +108,14 @@ class SuiteReader {
 
   Limit read_limit(const toml::table& rules, const Declaration& declaration, const Metric& metric) const {
     allow_keys(rules, {"min", "max", "share", "peers", "across", "advisory", "remedy"});
-    const auto as_measure = [&](const std::string& text) { return parse_measure(text, metric.unit); };
+    const auto as_measure = [&](const std::string& text) {
+      // `min = 6` meant as GB/s would let any disk pass.
+      if (metric.unit == units::rate && real_number(text).value_or(1e6) < 1e6) {
+        throw UsageError(text + " would be bytes a second",
+                         formatted("Give the unit, as in \"{} GB/s\".", text));
+      }
+      return parse_measure(text, metric.unit);
+    };
     const auto as_parameter = [&](const std::string& text) { return declaration.parameter(text).name; };
     Limit limit{.metric = metric.name,
                 .minimum = field(rules, "min", as_measure),
@@ -118,11 +125,11 @@ class SuiteReader {
                 .across = field(rules, "across", as_parameter).value_or(""),
                 .advisory = field(rules, "advisory", as_flag).value_or(false),
                 .remedy = field(rules, "remedy", as_text).value_or("")};
-    at(rules.source(), [&] { check_limit(limit, metric); });
+    at(rules.source(), [&] { check_limit(limit); });
     return limit;
   }
 
-  static void check_limit(const Limit& limit, const Metric& metric) {
+  static void check_limit(const Limit& limit) {
     if (!limit.minimum && !limit.maximum && !limit.share && !limit.peers) {
       throw UsageError("this limit has no rule", "Give it min, max, share or peers.");
     }
@@ -132,11 +139,6 @@ class SuiteReader {
     if (limit.peers.has_value() == limit.across.empty()) {
       throw UsageError("peers and across go together",
                        "Write both, as in peers = \"10%\", across = \"node\".");
-    }
-    // `min = 6` meant as GB/s would let any disk pass.
-    if (metric.unit == units::rate && limit.minimum > 1.0 && limit.minimum < 1000.0) {
-      throw UsageError(formatted("min is {} bytes a second, which anything reaches", *limit.minimum),
-                       formatted("Give the unit, as in \"{} GB/s\".", *limit.minimum));
     }
   }
 
@@ -154,6 +156,7 @@ class SuiteReader {
     };
     Request request{.benchmark = *benchmark,
                     .name = field(check, "name", as_text).value_or(""),
+                    .origin = formatted("{}:{}", source_, check.source().begin.line),
                     .required = field(check, "required", as_flag).value_or(true),
                     .needs = field(check, "needs", as_condition).value_or("")};
 

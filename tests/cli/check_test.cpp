@@ -68,6 +68,11 @@ TEST_F(Check, APathThatTheMachineLacksIsOneQuietLineUnlessItIsRequired) {
   EXPECT_THAT(run("pitot report").out, HasSubstr("\nNot here: GPU ("));
 }
 
+TEST_F(Check, AFolderThatIsMissingIsNamedWithItsCheck) {
+  scratch.write("work/s.toml", "\n[[check]]\nbenchmark = 'io'\nvalues.dir = 'nope'\n");
+  EXPECT_THAT(run("pitot check s.toml").err, HasSubstr("s.toml:2: dir: "));
+}
+
 TEST_F(Check, ASuiteSavedOnWindowsGivesTheSameResultAndLineNumbers) {
   const std::string text =
       "# Mine\r\n[[check]]\r\nbenchmark = 'probe'\r\nlimits.bandwidth.min = '2 GB/s'\r\n";

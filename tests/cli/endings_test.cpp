@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <thread>
 
 #include "support/process.hpp"
 
@@ -82,6 +83,8 @@ TEST_F(Endings, ResumingAFinishedRunAddsNothingUnlessMoreIsAskedFor) {
   EXPECT_EQ(stored_trials(), 4U);
   EXPECT_EQ(run("pitot_probe run --resume last --trials 3").code, 0);
   EXPECT_EQ(stored_trials(), 6U);
+  EXPECT_EQ(run("pitot_probe run --resume last --budget 1m").code, 0);
+  EXPECT_EQ(stored_trials(), 10U);
 }
 
 TEST_F(Endings, ARunIsNotResumedWithOtherValuesOrOnAnotherMachine) {
@@ -91,6 +94,19 @@ TEST_F(Endings, ARunIsNotResumedWithOtherValuesOrOnAnotherMachine) {
   const Ended ended = run("pitot_probe run --resume last");
   EXPECT_EQ(ended.code, 2);
   EXPECT_THAT(ended.err, HasSubstr("was measured on"));
+}
+
+TEST_F(Endings, AJobThatIsSuspendedRepeatsTheVisitAndIsNotTakenToHang) {
+  const auto process = start("pitot_probe run probe sleep=500ms --trials 2 --timeout 1500ms");
+  std::vector<pid_t> job;
+  ASSERT_TRUE(eventually([&] { return !(job = descendants_of(process->pid())).empty(); }));
+  std::this_thread::sleep_for(100ms);
+  job.push_back(process->pid());
+  for (const pid_t pid : job) ::kill(pid, SIGSTOP);
+  std::this_thread::sleep_for(2s);
+  ::kill(process->pid(), SIGCONT);
+  EXPECT_EQ(process->wait().code, 0);
+  EXPECT_EQ(stored_trials(), 2U);
 }
 
 TEST_F(Endings, SeveralRunsShareAStore) {

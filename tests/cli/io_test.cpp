@@ -81,8 +81,16 @@ TEST_F(Io, AFileThatAnotherProgramWritesIsNotBlamedOnTheDisk) {
   EXPECT_THAT(ended.out, HasSubstr("another program changed the file"));
 }
 
+TEST_F(Io, AnOutputNeverReplacesTheFileThatIsMeasured) {
+  scratch.write("work/data.csv", noise(1 << 20));
+  EXPECT_EQ(run("pitot run io file=data.csv -o ./data.csv").code, 2);
+  EXPECT_EQ(contents(work / "data.csv"), noise(1 << 20));
+}
+
 TEST_F(Io, ANewFileIsATestFileAndIsNotLeftBehind) {
-  EXPECT_EQ(io("file=new op=write size=1M time=0")["results"][0]["status"], "ok");
+  const Ended ended = run("pitot run io file=new op=write size=1M time=0 --trials 1");
+  EXPECT_EQ(ended.code, 0);
+  EXPECT_THAT(ended.err, HasSubstr("new does not exist"));
   EXPECT_THAT(list_folder(work), IsEmpty());
 }
 

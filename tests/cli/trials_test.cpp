@@ -140,6 +140,12 @@ TEST_F(Trials, EachOutputFileTakesItsFormatFromItsExtensionAndReportGivesTheSame
   EXPECT_THAT(list_folder(work), ElementsAre("a.json", "b.csv", "c.txt"));
 }
 
+TEST_F(Trials, AnExportWhoseKeysWereSortedGivesTheSameResults) {
+  const auto document = json_of("pitot_probe run probe victim=1,2 noise=0,50 --trials 2");
+  scratch.write("work/sorted.json", document.dump(2));
+  EXPECT_EQ(json_of("pitot report sorted.json")["results"], document["results"]);
+}
+
 TEST_F(Trials, ProgressIsALiveLineOnATerminalAndPlainLinesElsewhere) {
   const std::string line = "pitot_probe run probe sleep=700ms --trials 2";
   EXPECT_THAT(run(line).err, AllOf(HasSubstr(" left] trial "), Not(HasSubstr("\r")), Not(HasSubstr("\x1b"))));

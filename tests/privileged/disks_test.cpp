@@ -113,7 +113,7 @@ TEST_F(Disks, AReadOnlyFolderWarnsByDefaultAndIsExitThreeWhenNamed) {
   work = disk;
   const Ended ended = run("pitot check memory.size=8M time=5ms --trials 1");
   EXPECT_EQ(ended.code, 0);
-  EXPECT_THAT(ended.out, AllOf(HasSubstr("not measured"), HasSubstr("dir=")));
+  EXPECT_THAT(ended.out, AllOf(HasSubstr("not measured"), HasSubstr("PASS, in part"), HasSubstr("dir=")));
   EXPECT_EQ(run("pitot check dir=. memory.size=8M time=5ms --trials 1").code, 3);
 }
 

@@ -100,6 +100,12 @@ TEST(Judge, NoiseAndOtherProgramsWarnAndDoNotFail) {
               ElementsAre("inconclusive disturbed", "warn busy-machine"));
 }
 
+TEST(Judge, ALimitThatIsMetWithoutTheDiskIsNoPass) {
+  for (const char* kind : {kinds::unwritten, kinds::not_a_disk}) {
+    EXPECT_EQ(judge_one(at_least_100, steady(500), {.cautions = {{kind}}}).outcome, Outcome::inconclusive);
+  }
+}
+
 TEST(Judge, AnAdvisoryFloorWarnsButIsNoPass) {
   const Limit floor{.metric = "bandwidth", .minimum = 100, .advisory = true};
   EXPECT_THAT(complaints(judge_one(floor, steady(50))), ElementsAre("warn below-minimum"));

@@ -26,7 +26,7 @@ inline Word sum_of_lanes(Lanes lanes) { return lanes[0] + lanes[1] + lanes[2] + 
 #define FOR_EACH(i, n) \
   for (Index i = share.first(n, words), end_of_share = share.end(n, words); (i) < end_of_share; ++(i))
 #define LANE_COUNT 4
-#define LANES(array) reinterpret_cast<Lanes*>(array)
+#define LANES(array) (reinterpret_cast<Lanes*>(array))
 #define SPREAD(word) (Lanes{} + (word))
 #define STORE(place, lanes) (*(place) = (lanes))
 #define TALLY(word) (tally[share.worker * words_per_line] += (word))
