@@ -65,8 +65,8 @@ class UringEngine final : public IoEngine {
     io_uring_prep_rw(buffers_registered() ? fixed : plain, entry, file_registered_ ? 0 : setup_.fd,
                      request.buffer, request.length, request.offset);
     const auto place = static_cast<std::uint64_t>(request.buffer - setup_.buffers.data());
-    entry->buf_index = buffers_registered() && place >= span_ ? static_cast<std::uint16_t>(place / span_) : 0;
-    entry->flags = file_registered_ ? IOSQE_FIXED_FILE : 0;
+    entry->buf_index = static_cast<std::uint16_t>(buffers_registered() && place >= span_ ? place / span_ : 0);
+    if (file_registered_) entry->flags |= IOSQE_FIXED_FILE;
     entry->user_data = request.tag;
     ++queued_;
   }
