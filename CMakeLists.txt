@@ -10,6 +10,7 @@ include(cmake/Layers.cmake)
 include(cmake/Embed.cmake)
 
 add_subdirectory(src)
+add_subdirectory(modules)
 
 if(PITOT_TESTS)
   enable_testing()

@@ -3,19 +3,22 @@
 pitot_layer(core)
 target_link_libraries(pitot_core PUBLIC pitot::fmt)
 pitot_layer(stats USES core)
-pitot_layer(system USES core LINKS Threads::Threads)
-pitot_layer(topology USES system LINKS pitot::hwloc)
+pitot_layer(system USES core LINKS Threads::Threads ${CMAKE_DL_LIBS})
+pitot_layer(config USES core)
+target_link_libraries(pitot_config PUBLIC pitot::toml)
+pitot_layer(topology USES system LINKS pitot_config pitot::hwloc pitot::json)
+pitot_layer(health USES topology)
 pitot_layer(device USES topology)
 pitot_layer(storage USES stats topology LINKS pitot::uring pitot::aio)
 pitot_layer(bench USES device storage)
 pitot_layer(codec USES stats)
 target_link_libraries(pitot_codec PUBLIC pitot::json)
 pitot_layer(runner USES bench codec)
-pitot_layer(suite USES bench LINKS pitot::toml)
+pitot_layer(suite USES bench LINKS pitot_config)
 pitot_layer(store USES codec system)
 pitot_layer(judge USES stats)
 pitot_layer(report USES codec)
-pitot_layer(cli USES runner suite store judge report LINKS pitot::cli11)
+pitot_layer(cli USES runner suite health store judge report LINKS pitot::cli11)
 
 set_property(SOURCE topology/machine.cpp cli/arguments.cpp PROPERTY COMPILE_DEFINITIONS
              PITOT_VERSION="${PROJECT_VERSION}")
@@ -28,6 +31,8 @@ set_property(SOURCE device/host_kernels.cpp storage/test_data.cpp PROPERTY COMPI
 
 file(GLOB suites CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/suites/*.toml)
 pitot_embed(pitot_suite shipped_suites.inc ${suites})
+
+pitot_embed(pitot_topology known_hardware.inc ${PROJECT_SOURCE_DIR}/hardware/known.toml)
 
 add_executable(pitot cli/main.cpp)
 target_link_libraries(pitot PRIVATE pitot_cli)

@@ -2,10 +2,13 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 pitot_dependency(rapidcheck HEADER rapidcheck.h ARCHIVE rapidcheck PACKAGE librapidcheck-dev)
 
+add_subdirectory(standins)
+
 # Tests gain nothing from being optimised, and compile three times as fast without.
 add_compile_options(-O0)
 
-add_library(test_support STATIC support/scratch.cpp support/process.cpp support/runs.cpp)
+add_library(test_support STATIC support/scratch.cpp support/process.cpp support/runs.cpp support/gpu_node.cpp
+                                standins/description.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC pitot_cli GTest::gmock_main pitot::rapidcheck)
 
@@ -26,13 +29,20 @@ endfunction()
 test_program(unit unit contract)
 test_program(cli cli)
 test_program(privileged privileged)
-add_dependencies(cli_tests pitot pitot_probe)
+add_dependencies(unit_tests modules standins)
+add_dependencies(cli_tests pitot pitot_probe standins)
 add_dependencies(privileged_tests pitot)
 
 # tests/arm/run builds this for Arm. Here it is built so that it is compiled and linted like the rest.
 add_executable(portable_kernels arm/portable_kernels.cpp)
 target_link_libraries(portable_kernels PRIVATE pitot_device)
 add_test(NAME PortableKernels.GiveTheRightValues COMMAND portable_kernels)
+
+if(TARGET hip_headers)
+  add_executable(hip_kernels hip_kernels.cpp)
+  target_link_libraries(hip_kernels PRIVATE module_common hip_headers GTest::gmock_main)
+  add_test(NAME HipKernels.CompileWithTheRealHiprtc COMMAND hip_kernels)
+endif()
 
 # The layering is real only if this fails to compile.
 add_test(NAME Layers.AWrongWayIncludeDoesNotCompile

@@ -77,6 +77,19 @@ def memory_against_likwid(kernel: str, family: str) -> Callable[[Path, int], lis
     return row
 
 
+def opencl_against_clpeak(scratch: Path, pairs: int) -> list[Line]:
+    """clpeak's figure is the best of its five vector widths."""
+
+    def theirs() -> float:
+        text = output_of("clpeak", "--platform", "0", "--device", "0", "--global-bandwidth")
+        return max(map(float, re.findall(r"float\d*\s*: ([\d.]+)", text))) * 1e9
+
+    ours = ["memory", "device=opencl:0", "kernel=read", "time=700ms"]
+    found = compare(lambda: pitot_metric(scratch, "bandwidth", *ours), theirs, max(2, pairs // 3))
+    detail = f"{found.ours / 1e9:.1f} against {found.theirs / 1e9:.1f} GB/s"
+    return [Line("opencl: read / clpeak", found.ratio, 1.0, True, detail)]
+
+
 def worker_start(_: Path, pairs: int) -> list[Line]:
     def start() -> float:
         ours, theirs = socket.socketpair()
@@ -111,7 +124,7 @@ def parent_cost(scratch: Path, points: int) -> tuple[float, float]:
 
 def parent_growth(scratch: Path, _: int) -> list[Line]:
     """Linear growth is a ratio of 1, and quadratic growth one of 10."""
-    costs = [(parent_cost(scratch, 100_000), parent_cost(scratch, 10_000)) for _ in range(3)]
+    costs = [(parent_cost(scratch, 100_000), parent_cost(scratch, 10_000)) for _ in range(5)]
     lines = []
     for i, (name, scale, unit) in enumerate([("time", 1e6, "us"), ("memory", 1, "bytes")]):
         ratio = estimate([large[i] / small[i] for large, small in costs])
@@ -124,6 +137,7 @@ ROWS: dict[str, Callable[[Path, int], list[Line]]] = {
     "io": io_against_fio,
     "memory-read": memory_against_likwid("read", r"(?:load|sum)_(?:avx|mem|sse)\w*"),
     "memory-triad": memory_against_likwid("triad", r"(?:stream|triad)_(?:mem_)?avx\w*"),
+    "opencl": opencl_against_clpeak,
     "worker": worker_start,
     "parent": parent_growth,
 }

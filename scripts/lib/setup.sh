@@ -36,13 +36,41 @@ need_packages() {
 
 need_build_packages() {
   need_packages g++ cmake ninja-build ccache libcli11-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev \
-    libhwloc-dev libudev-dev liburing-dev libaio-dev libgtest-dev libgmock-dev librapidcheck-dev
+    libhwloc-dev libudev-dev liburing-dev libaio-dev libgtest-dev libgmock-dev librapidcheck-dev \
+    opencl-c-headers
+}
+
+# The headers and compilers of the GPU modules that are named: cuda, hip, pocl.
+need_gpu_packages() {
+  local kind
+  for kind in "$@"; do
+    case $kind in
+      cuda)
+        need_python_packages scripts/cuda-requirements.txt
+        cuda_root=$(echo "$python_folder"/lib/python*/site-packages)
+        ;;
+      hip) [ -d /opt/rocm/include/hip ] || need_packages libamdhip64-dev ;;
+      pocl) need_packages pocl-opencl-icd ocl-icd-libopencl1 ;;
+    esac
+  done
+}
+
+# What need_gpu_packages should be given for this machine's own GPUs. Without any, PoCL makes the CPU a device.
+gpus_here() {
+  local device kinds=()
+  for device in /sys/bus/pci/devices/*; do
+    case $(cat "$device/vendor" "$device/class" 2>/dev/null | xargs) in
+      "0x10de 0x030"[02]*) kinds+=(cuda) ;;
+      "0x1002 0x0380"* | "0x1002 0x1200"*) kinds+=(hip) ;;
+    esac
+  done
+  printf '%s\n' "${kinds[@]:-pocl}" | sort -u
 }
 
 # configure PRESET
 configure() {
   local log
-  log=$(cmake --preset "$1" 2>&1) || {
+  log=$(cmake --preset "$1" ${cuda_root:+"-DPITOT_CUDA_ROOT=$cuda_root"} 2>&1) || {
     printf '%s\n' "$log" >&2
     return 1
   }
@@ -57,16 +85,13 @@ build() {
   cmake --build --preset "$preset" --parallel "$(nproc)" ${1:+--target} "$@" >&2
 }
 
-# Puts the Python tools of scripts/requirements.txt on PATH. They live in a folder named for that file's content.
-need_python_tools() {
+# Installs a requirements file into a folder named for its content, and sets python_folder to that.
+need_python_packages() {
   need_packages python3 python3-venv
-  local folder
-  folder=$cache_folder/python-$(sha256sum <scripts/requirements.txt | cut -c1-16)
-  if [ ! -e "$folder/complete" ]; then
-    say "Installing with pip, into $folder: $(xargs <scripts/requirements.txt)"
-    python3 -m venv --clear "$folder"
-    "$folder/bin/pip" install --quiet --disable-pip-version-check -r scripts/requirements.txt
-    touch "$folder/complete"
-  fi
-  PATH=$folder/bin:$PATH
+  python_folder=$cache_folder/python-$(sha256sum <"$1" | cut -c1-16)
+  [ -e "$python_folder/complete" ] && return
+  say "Installing with pip, into $python_folder: $(grep -v '^#' "$1" | xargs)"
+  python3 -m venv --clear "$python_folder"
+  "$python_folder/bin/pip" install --quiet --disable-pip-version-check -r "$1"
+  touch "$python_folder/complete"
 }

@@ -5,7 +5,9 @@ namespace pitot {
 // One line for each benchmark. NAME_benchmark() is defined in NAME.cpp.
 #define PITOT_BENCHMARKS(ENTRY) \
   ENTRY(io)                     \
-  ENTRY(memory)
+  ENTRY(memory)                 \
+  ENTRY(copy)                   \
+  ENTRY(launch)
 
 #define PITOT_DECLARE(name) Benchmark name##_benchmark();
 #define PITOT_MAKE(name) name##_benchmark(),

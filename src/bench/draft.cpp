@@ -8,6 +8,11 @@ bool Draft::includes(const std::string& name, const Value& value) const {
   return has(name) && std::ranges::count(values_.at(name), value) > 0;
 }
 
+bool Draft::names_gpu(const std::string& name) const {
+  return std::ranges::any_of(values(name),
+                             [](const Value& value) { return !value_text(value).starts_with("host"); });
+}
+
 void Draft::expand(const std::string& name, const std::string& keyword, const Values& values) {
   if (!includes(name, keyword)) return;
   std::erase(values_.at(name), Value{keyword});
@@ -22,6 +27,11 @@ Axes Draft::axes(const Declaration& declaration) const {
     if (has(parameter.name)) axes.push_back({parameter.name, values_.at(parameter.name)});
   }
   return axes;
+}
+
+const Inventory& Surroundings::inventory() {
+  if (!surveyed) surveyed = survey();
+  return *surveyed;
 }
 
 Seconds Surroundings::trial_time(Seconds usual) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -10,6 +11,7 @@
 #include "core/grid.hpp"
 #include "core/problem.hpp"
 #include "topology/host.hpp"
+#include "topology/inventory.hpp"
 
 namespace pitot {
 
@@ -21,6 +23,9 @@ class Draft {
   // None where the parameter is not set.
   Values values(const std::string& name) const { return has(name) ? values_.at(name) : Values{}; }
   bool includes(const std::string& name, const Value& value) const;
+
+  // Whether a device parameter has a value other than the host.
+  bool names_gpu(const std::string& name) const;
 
   // Of a parameter whose values are all of type T.
   template <typename T>
@@ -47,12 +52,17 @@ class Draft {
 struct Surroundings {
   Host host;
   Seconds budget = default_budget;
-  // The points of the whole run, if the budget binds them all.
+  // The points of the whole run, if the budget binds them all. Ten on GPUs, which are quick, count as one.
   std::optional<std::size_t> points;
   bool dry_run = false;                    // Nothing may be written, not even to find a default.
   std::map<std::string, Rate> fill_rates;  // By folder, as far as they have been probed.
 
   std::vector<Problem> warnings;  // Of values that were taken in another sense than they were given.
+
+  // Asks the drivers, in a worker. `inventory` calls it at most once, and only if it is itself called.
+  std::function<Inventory()> survey = [] { return Inventory{}; };
+  std::optional<Inventory> surveyed;
+  const Inventory& inventory();
 
   // `usual`, or less where the budget would otherwise leave too few trials for an interval.
   Seconds trial_time(Seconds usual) const;

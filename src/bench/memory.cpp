@@ -3,6 +3,8 @@
 #include <array>
 
 #include "bench/benchmark.hpp"
+#include "bench/gpu_limits.hpp"
+#include "bench/gpu_watch.hpp"
 #include "bench/timing.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
@@ -33,7 +35,7 @@ std::vector<NumaNode> nodes_of(const Host& host, const Value& node) {
   return host.working_nodes(id != nullptr ? std::optional(static_cast<unsigned>(*id)) : std::nullopt);
 }
 
-void settle(Draft& draft, Surroundings& around) {
+void settle_host(Draft& draft, Surroundings& around) {
   Values ids;
   for (const NumaNode& node : around.host.working_nodes()) ids.emplace_back(Count{node.id});
   draft.expand("node", "each", ids);
@@ -55,19 +57,39 @@ void settle(Draft& draft, Surroundings& around) {
   draft.set_default("time", around.trial_time(300ms));
 }
 
+void settle(Draft& draft, Surroundings& around) {
+  const auto is_host = [](const Value& name) { return value_text(name).starts_with("host"); };
+  if (draft.names_gpu("device")) {
+    Bytes size = 1_GiB;
+    for (const Gpu& gpu : around.inventory().usable())
+      size = std::max(size, gpu.cache * (2 * cache_multiple));
+    for (const Gpu& gpu : around.inventory().usable())
+      size = std::min(size, round_down(gpu.memory / 4, 4_KiB));
+    draft.set_default("size", size);
+  }
+  if (std::ranges::any_of(draft.values("device"), is_host)) {
+    settle_host(draft, around);
+    return;
+  }
+  if (draft.has("threads") || draft.values("node") != Values{std::string("all")} ||
+      draft.values("isa") != Values{std::string("auto")}) {
+    throw UsageError("threads, node and isa are for device=host", "Leave them out.");
+  }
+  draft.erase("node");
+  draft.erase("isa");
+  draft.set_default("time", Seconds{around.points ? 0.02 : 0.1});
+}
+
 Needs needs(const Point& point) {
   const Bytes size = point.get<Bytes>("size");
   const Seconds time = point.get<Seconds>("time");
-  return {.memory = size,
-          .expected = time * 1.2 + size / Rate{2e9},
+  const bool on_host = point.word("device").starts_with("host");
+  return {.memory = on_host ? size : 0_B,
+          .expected = time * 1.2 + size / Rate{on_host ? 2e9 : 50e9},
           .patience = 20s + time * 4 + size / Rate{50e6}};
 }
 
 Available<HostSetup> host_setup(const Point& point, const std::vector<NumaNode>& nodes) {
-  if (!point.word("device").starts_with("host")) {
-    return Problem{kinds::absent, formatted("pitot has no back end for {}", point.word("device")),
-                   "Use device=host."};
-  }
   if (nodes.empty()) {
     return Problem{
         kinds::absent,
@@ -110,7 +132,10 @@ std::optional<Ceiling> host_ceiling(const Point& point, const Host& host,
                  (share < 1 ? "this node's part of " : "") + modules->description};
 }
 
-Rate measure_kernel(Device& device, const KernelKind& kind, Bytes size, Seconds time, std::uint64_t seed) {
+Trial measure_on(Device& device, const Point& point, Workbench& bench) {
+  const KernelKind& kind = *find_named(kernels, point.word("kernel"));
+  const Bytes size = point.get<Bytes>("size");
+  const std::uint64_t seed = bench.seed;
   const Bytes each = round_down(size / kind.arrays, kernel_granule);
   std::array<std::unique_ptr<Buffer>, 3> arrays;
   for (std::size_t i = 0; i < kind.arrays; ++i) arrays.at(i) = device.allocate(each, Memory::device);
@@ -127,15 +152,19 @@ Rate measure_kernel(Device& device, const KernelKind& kind, Bytes size, Seconds 
 
   KernelCall call{kind.kernel, arrays[0].get(), arrays[1].get(), arrays[2].get(), &patterns.tally(), each};
   call.offset = b.offset;
-  const auto timed = [&](std::uint64_t repeats) {
+  GpuWatch watch(bench, {&device});
+  const auto timed = [&](std::uint64_t repeats, const std::function<void()>& meanwhile) {
     call.repeats = repeats;
-    return time_on(*queue, [&] { queue->launch(call); });
+    return time_on(*queue, [&] { queue->launch(call); }, meanwhile);
   };
+  const std::uint64_t most =
+      device.info().name.starts_with("host") ? std::uint64_t{1} << 40 : most_gated_work - 1;
   // An odd number, or a flipped high bit would cancel out of the sum.
-  const std::uint64_t repeats = warm_up_for(time, timed) | 1;
+  const std::uint64_t repeats =
+      warm_up_for(point.get<Seconds>("time"), most, [&](std::uint64_t n) { return timed(n, [] {}); }) | 1;
   patterns.take_sum();
   if (kind.kernel != Kernel::read) patterns.fill(*arrays[0], a);
-  const Seconds elapsed = timed(repeats);
+  const Seconds elapsed = timed(repeats, [&] { watch.sample(); });
 
   const bool sum_is_right =
       patterns.take_sum() == (kind.kernel == Kernel::read ? sum * static_cast<std::uint32_t>(repeats) : 0);
@@ -147,29 +176,37 @@ Rate measure_kernel(Device& device, const KernelKind& kind, Bytes size, Seconds 
                             wrong > 0 ? counted(wrong, "wrong word") : "a wrong sum"),
                   "Do not use this memory. Look at its error counters (EDAC or ECC), and run a memory test.");
   }
-  return each * kind.arrays * repeats / elapsed;
-}
-
-Trial measure(const Point& point, Workbench& bench) {
-  const std::vector<NumaNode> nodes = nodes_of(bench.host(), point.at("node"));
-  const Available<HostSetup> setup = host_setup(point, nodes);
-  if (!setup) return Trial::unsupported(setup.problem());
-
-  const std::unique_ptr<Device> device = make_host_device(*setup);
-  const Bytes size = point.get<Bytes>("size");
-  const Rate rate = measure_kernel(*device, *find_named(kernels, point.word("kernel")), size,
-                                   point.get<Seconds>("time"), bench.seed);
-  Trial trial{.readings = {{"bandwidth", rate.per_second}},
-              .facts = {{"isa", isa_name(setup->isa)}},
-              .ceiling = host_ceiling(point, bench.host(), nodes)};
-  if (size < device->info().cache * 2) {
+  Trial trial{.readings = {{"bandwidth", (each * kind.arrays * repeats / elapsed).per_second}}};
+  watch.report(trial, false);
+  if (const Bytes cache = device.info().cache; size < cache * 2) {
     trial.cautions.push_back(
         {"fits-in-cache",
          formatted("much of the data fits in the {} cache, so this is not the speed of memory",
-                   rough_size(device->info().cache)),
-         formatted("To measure memory, use a size of {} or more.",
-                   size_text(device->info().cache * cache_multiple))});
+                   rough_size(cache)),
+         formatted("To measure memory, use a size of {} or more.", size_text(cache * cache_multiple))});
   }
+  return trial;
+}
+
+Trial measure(const Point& point, Workbench& bench) {
+  if (!point.word("device").starts_with("host")) {
+    Device& device = bench.device(point.word("device"));
+    const Bytes size = point.get<Bytes>("size");
+    if (device.info().is_cpu && size > available_memory()) {
+      return Trial::unsupported(
+          {kinds::too_large, "the arrays do not fit the host's memory", "Use a smaller size."});
+    }
+    Trial trial = measure_on(device, point, bench);
+    trial.facts = {{"model", device.info().model}};
+    trial.ceiling = memory_ceiling(device, size);
+    return trial;
+  }
+  const std::vector<NumaNode> nodes = nodes_of(bench.host(), point.at("node"));
+  const Available<HostSetup> setup = host_setup(point, nodes);
+  if (!setup) return Trial::unsupported(setup.problem());
+  Trial trial = measure_on(*make_host_device(*setup), point, bench);
+  trial.facts = {{"isa", isa_name(setup->isa)}};
+  trial.ceiling = host_ceiling(point, bench.host(), nodes);
   return trial;
 }
 
@@ -179,10 +216,11 @@ Benchmark memory_benchmark() {
   return {
       .declaration = {.name = "memory",
                       .summary = "Bandwidth of a device's own memory",
-                      .parameters = {device("device", "Whose memory").or_else(std::string("host")),
+                      .parameters = {device("device", "Whose memory; with each, every GPU in turn")
+                                         .or_else(std::string("host")),
                                      choice("kernel", names_of(kernels), "Sum a; a = k; a = b; a = b + 3c"),
                                      size("size", 1_KiB, Bytes::max(), "All arrays together")
-                                         .or_chosen("8 times the cache, 512M or more"),
+                                         .or_chosen("8 times the cache; at least 512M, or 1G on a GPU"),
                                      count("threads", 1, 8192, "Pinned, and spread over the NUMA nodes")
                                          .or_chosen("one for each core"),
                                      count("node", 0, 1023, "The NUMA node of the threads and their memory")
@@ -191,7 +229,7 @@ Benchmark memory_benchmark() {
                                      choice("isa", {"auto", "avx512", "avx2", "portable"},
                                             "Instructions; the x86 ones store past the cache"),
                                      duration("time", "The timed part of a trial")
-                                         .or_chosen("300ms, or less to fit the budget")},
+                                         .or_chosen("300ms, or 100ms on a GPU; less to fit the budget")},
                       .metrics = {{"bandwidth", units::rate, Better::higher,
                                    "Bytes read and written, as STREAM counts them"}}},
       .settle = settle,

@@ -8,11 +8,13 @@
 
 namespace pitot {
 
-// How long the device takes over what `enqueue` queues, by its own clock.
-Seconds time_on(Queue& queue, const std::function<void()>& enqueue);
+// How long the device takes over what `enqueue` queues, by its own clock. None of it starts before all of it
+// is queued. `meanwhile` is called once it has started.
+Seconds time_on(Queue& queue, const std::function<void()>& enqueue, const std::function<void()>& meanwhile);
 
 // Calls `timed` with more and more repeats until one call takes a tenth of `time`, and returns the number
-// that would fill all of it.
-std::uint64_t warm_up_for(Seconds time, const std::function<Seconds(std::uint64_t)>& timed);
+// that would fill all of it, up to `most`.
+std::uint64_t warm_up_for(Seconds time, std::uint64_t most,
+                          const std::function<Seconds(std::uint64_t)>& timed);
 
 }  // namespace pitot

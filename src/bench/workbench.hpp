@@ -2,10 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
+#include "core/trial.hpp"
+#include "device/drivers.hpp"
 #include "topology/host.hpp"
+#include "topology/known_hardware.hpp"
 
 namespace pitot {
 
@@ -15,14 +19,21 @@ class Workbench {
   std::uint64_t seed = 0;
   std::vector<int> files;  // What the point's FileNeed asked for: a test file each, or the one user's file.
 
-  // Found on first use and kept for the worker's life.
-  const Host& host() {
-    if (!host_) host_ = discover_host();
-    return *host_;
-  }
+  Facts gpus;  // The name and PCI address of each that the run began with; `all` stands for them.
+
+  // The rest is found on first use and kept for the worker's life.
+  Drivers drivers;
+  // Throws a Failure if there is none, or if it is no longer the GPU that had this name when the run began.
+  Device& device(const std::string& name);
+  const Host& host();
+  const KnownHardware& known();
+  // The device as its management library describes it, or else as sysfs does.
+  const Gpu& gpu(const Device& device);
 
  private:
   std::optional<Host> host_;
+  std::optional<KnownHardware> known_;
+  std::map<std::string, Gpu> gpus_;
 };
 
 }  // namespace pitot

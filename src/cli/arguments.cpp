@@ -4,6 +4,7 @@
 #include "cli/terminal.hpp"
 #include "cli/verbs.hpp"
 #include "core/format.hpp"
+#include "core/grammar.hpp"
 #include "core/quantity.hpp"
 
 namespace pitot {
@@ -15,11 +16,19 @@ Seconds positive_duration(const std::string& text) {
   return time;
 }
 
-std::size_t trial_count(const std::string& text) {
+unsigned small_count(const std::string& text, Count least) {
   const Count count = parse_count(text);
-  if (count == 0 || count > 1'000'000)
-    throw UsageError(in_quotes(text) + " is not from 1 to a million", "Write it like 5.");
-  return count;
+  if (count < least || count > 1'000'000)
+    throw UsageError(formatted("{} is not from {} to a million", in_quotes(text), least));
+  return static_cast<unsigned>(count);
+}
+
+ClockSetting clock_setting(const std::string& text) {
+  const Words parts = split(text, ',');
+  if (parts.size() != 2)
+    throw UsageError(in_quotes(text) + " is not two clocks",
+                     "Give memory and graphics in MHz, as in 2619,1980.");
+  return {small_count(parts[0], 1), small_count(parts[1], 1)};
 }
 
 std::string not_empty(const std::string& text) {
@@ -39,7 +48,7 @@ const Option all_options[] = {
     {measuring_options, "--budget", "TIME", "Stop measuring after this long (default 45s)",
      [](Options& options, const std::string& text) { options.budget = positive_duration(text); }},
     {measuring_options, "--trials", "N", "Make N trials of each point, instead of stopping at \u00b12%",
-     [](Options& options, const std::string& text) { options.trials = trial_count(text); }},
+     [](Options& options, const std::string& text) { options.trials = small_count(text, 1); }},
     {measuring_options, "--seed", "N", "Seed of the order of points and of their data",
      [](Options& options, const std::string& text) { options.seed = parse_count(text); }},
     {measuring_options, "--timeout", "TIME", "Take a point to have hung after this long",
@@ -50,6 +59,18 @@ const Option all_options[] = {
      [](Options& options, const std::string& text) { options.resume = not_empty(text); }},
     {measuring_options, "--overwrite", nullptr, "Let file= be written, which destroys what is in it",
      [](Options& options, const std::string& /*text*/) { options.overwrite = true; }},
+    {measuring_options, "--clocks", "MEM,GRAPHICS", "Lock the GPUs' clocks, in MHz, for this run; needs root",
+     [](Options& options, const std::string& text) { options.clocks = clock_setting(text); }},
+    {measuring_options, "--machine", "TYPE",
+     "What this machine should be, such as dgx-h100 (or PITOT_MACHINE)",
+     [](Options& options, const std::string& text) { options.machine = not_empty(text); }},
+    {check_options, "--expect-gpus", "N", "Fail if there are fewer GPUs",
+     [](Options& options, const std::string& text) { options.expected_gpus = small_count(text, 0); }},
+    {topo_options, "--links", "HOW", "Read NV# cells as direct or switched, where FILE leaves it open",
+     [](Options& options, const std::string& text) {
+       options.switched =
+           parse_values(choice("it", {"direct", "switched"}, ""), text) == Values{std::string("switched")};
+     }},
     {store_options, "--store", "DIR", "Where runs are kept (or PITOT_STORE)",
      [](Options& options, const std::string& text) { options.store = not_empty(text); }},
     {0, "--format", "NAME", "Of standard output: table, json or csv",
@@ -85,7 +106,7 @@ std::string general_help() {
 
 class VerbHelp final : public CLI::Formatter {
  public:
-  explicit VerbHelp(const Verb& verb) : verb_(verb) { column_width(24); }
+  explicit VerbHelp(const Verb& verb) : verb_(verb) { column_width(26); }
 
   std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
     return formatted("Usage: pitot {} [OPTIONS] {}\n", verb_.name, verb_.words);

@@ -13,8 +13,9 @@ Outcome perform_check(const Options& options, const Catalogue& catalogue) {
   Suite suite = load_suite(names_suite ? words[0] : default_suite, catalogue);
   if (names_suite) words.erase(words.begin());
   assign_values(suite.checks, words);
-  return measure_anew(std::move(suite.checks), {.budget = suite.budget.value_or(default_budget)}, options,
-                      catalogue);
+  return measure_anew(
+      {std::move(suite.checks), {.budget = suite.budget.value_or(default_budget)}, suite.inspect}, options,
+      catalogue);
 }
 
 }  // namespace pitot

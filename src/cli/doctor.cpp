@@ -9,6 +9,8 @@
 #include "device/host_kernels.hpp"
 #include "report/listing.hpp"
 #include "report/text_parts.hpp"
+#include "runner/clocks.hpp"
+#include "runner/survey.hpp"
 #include "storage/engine.hpp"
 #include "storage/test_file.hpp"
 #include "store/store.hpp"
@@ -103,6 +105,17 @@ Note limits_note() {
           formatted("{} from {}", measure_text(modules->peak.per_second, units::rate), modules->description)};
 }
 
+Note driver_note(const Driver& driver) {
+  const std::string name = driver.name + " module";
+  if (!driver.problem.message.empty())
+    return {name, driver.problem.message,
+            driver.problem.remedy.empty() ? "Look in dmesg." : driver.problem.remedy};
+  if (driver.devices == 0)
+    return {name, "it loads, and finds no device",
+            "Check that the device's driver is installed, and that this job may use it."};
+  return {name, formatted("{}, version {}", counted(driver.devices, "device"), driver.version)};
+}
+
 void write_notes(const Machine& machine, const std::vector<Note>& notes, const Sink& sink) {
   constexpr std::size_t indent = 23;
   const Style style = style_of(STDOUT_FILENO);
@@ -127,6 +140,13 @@ Outcome perform_doctor(const Options& options, const Catalogue& /*catalogue*/) {
   notes.insert(notes.end(), {locked_memory_note(), folder_note(word.substr(4)),
                              store_note(options.store.value_or(default_store()))});
 
+  const Inventory inventory = survey_gpus(true);
+  for (const Driver& driver : inventory.drivers) notes.push_back(driver_note(driver));
+  if (!inventory.failure.message.empty())
+    notes.push_back({"GPU drivers", inventory.failure.message, "Look in dmesg."});
+  if (const auto leftover = leftover_clock_lock())
+    notes.push_back({"Clocks", leftover->message, leftover->remedy});
+
   std::vector<Record> records;
   records.reserve(notes.size());
   for (const Note& note : notes) {
@@ -134,7 +154,7 @@ Outcome perform_doctor(const Options& options, const Catalogue& /*catalogue*/) {
         {{"name", note.name}, {"ok", note.remedy.empty()}, {"state", note.state}, {"remedy", note.remedy}});
   }
   print_result([&](const Sink& sink) {
-    if (options.format->write == write_text) write_notes(describe_machine(host), notes, sink);
+    if (options.format->write == write_text) write_notes(describe_machine(host, inventory), notes, sink);
     if (options.format->write != write_text) write_records("items", records, *options.format, sink);
   });
   return Outcome::passed;

@@ -9,10 +9,13 @@
 #include "cli/progress_line.hpp"
 #include "cli/terminal.hpp"
 #include "core/format.hpp"
+#include "health/health.hpp"
 #include "judge/judge.hpp"
 #include "report/preview.hpp"
+#include "runner/clocks.hpp"
 #include "runner/planner.hpp"
 #include "runner/rounds.hpp"
+#include "runner/survey.hpp"
 #include "store/journal.hpp"
 #include "store/store.hpp"
 #include "topology/machine.hpp"
@@ -37,6 +40,12 @@ std::optional<Journal> open_new_journal(const Options& options, Run& run) {
   }
 }
 
+bool has_inspected_gpus(const Run& run) {
+  return !run.machines.front().gpus.empty() && std::ranges::any_of(run.observations, [](const Finding& seen) {
+    return seen.problem.kind != "clocks-locked";
+  });
+}
+
 // Returns the signal that ended it, if one did.
 std::optional<int> run_trials(Run& run, std::optional<Journal>& journal, Admission admission,
                               const Options& options, const Catalogue& catalogue) {
@@ -59,6 +68,10 @@ std::optional<int> run_trials(Run& run, std::optional<Journal>& journal, Admissi
   run.ending = Ending::unknown;
   if (journal) journal->begin(run.allowance);
   const Ending ending = measure_run(run, catalogue, admission, interrupts, setup);
+  if (ending != Ending::interrupted && has_inspected_gpus(run)) {
+    run.observations = inspect_again(run.observations, gather_evidence(survey_gpus(false), std::nullopt));
+    if (journal) journal->observe(run.observations);
+  }
   if (journal) journal->end(ending);
   run.ending = ending;
   return interrupts.received();
@@ -75,6 +88,8 @@ Outcome measure(Run& run, std::optional<Journal> journal, const Options& options
     if (!options.output_files.empty()) print_note("A dry run writes no -o file.\n");
     return admission.refused.size() == run.results.size() ? Outcome::unmeasured : Outcome::passed;
   }
+  std::optional<ClockLock> clocks;
+  if (options.clocks) clocks.emplace(*options.clocks, run.machines.front().gpus);
   if (!journal) journal = open_new_journal(options, run);
 
   std::optional<int> signal;
@@ -84,6 +99,7 @@ Outcome measure(Run& run, std::optional<Journal> journal, const Options& options
     // What has been measured is still shown, and the judge says that the run stopped early.
     print_problem("error", failure.problem());
   }
+  if (const auto problem = clocks ? clocks->release() : std::nullopt) print_problem("warning", *problem);
   const Judgement judgement = judge(run);
   const bool broke_off = run.ending == Ending::unknown;
   Outcome outcome =
@@ -99,6 +115,12 @@ Outcome measure(Run& run, std::optional<Journal> journal, const Options& options
   return outcome;
 }
 
+// Workers learn it from the environment. Reading the tables here shows a mistake in them before any work.
+void adopt_machine_type(const std::optional<std::string>& type) {
+  if (type) ::setenv("PITOT_MACHINE", type->c_str(), 1);
+  load_known_hardware();
+}
+
 // Trials of other settings, or of another machine, would be averaged into figures that are true of neither.
 void check_same_run(const Run& run, const Options& options) {
   const std::string remedy =
@@ -109,7 +131,18 @@ void check_same_run(const Run& run, const Options& options) {
   }
   if (options.seed && options.seed != run.seed)
     throw UsageError(formatted("run {} has the seed {}", run.id, run.seed), remedy);
-  const Machine here = describe_machine(discover_host());
+  const Fact* clocks = find_named(run.machines.front().environment, "clocks");
+  if ((clocks != nullptr ? clocks->value : "") != (options.clocks ? clocks_text(*options.clocks) : "")) {
+    throw UsageError(formatted("run {} was measured with {}", run.id,
+                               clocks != nullptr ? "--clocks " + clocks->value : "no --clocks"),
+                     "Give the same again.");
+  }
+  const Machine here =
+      describe_machine(discover_host(), run.machines.front().gpus.empty() ? Inventory{} : survey_gpus(false));
+  if (!std::ranges::equal(here.gpus, run.machines.front().gpus, {}, &GpuRecord::pci, &GpuRecord::pci)) {
+    throw UsageError(formatted("run {} had other GPUs than are free now", run.id),
+                     "Resume it with the same GPUs, or start a new run.");
+  }
   const Machine& there = run.machines.front();
   if (here.host != there.host || here.cpu != there.cpu || here.threads != there.threads) {
     throw UsageError(
@@ -121,18 +154,28 @@ void check_same_run(const Run& run, const Options& options) {
 
 }  // namespace
 
-Outcome measure_anew(std::vector<Request> requests, Allowance fallback, const Options& options,
-                     const Catalogue& catalogue) {
+Outcome measure_anew(Commission commission, const Options& options, const Catalogue& catalogue) {
   check_output_files(options);
-  Surroundings around{.host = discover_host(), .dry_run = options.dry_run};
+  adopt_machine_type(options.machine);
+  Surroundings around{.host = discover_host(),
+                      .dry_run = options.dry_run,
+                      .survey = [] { return survey_gpus(false); },
+                      .surveyed = commission.inventory};
   Run run;
   run.verb = options.verb->name;
   run.command = options.command;
   run.seed = options.seed.value_or(std::random_device()());
-  run.machines = {describe_machine(around.host)};
-  run.allowance = allowance_from(options, fallback);
-  plan_sweeps(std::move(requests), around, run);
+  run.allowance = allowance_from(options, commission.allowance);
+  plan_sweeps(std::move(commission.requests), around, run);
   for (const Problem& warning : around.warnings) print_problem("warning", warning);
+
+  if (commission.inspect || options.expected_gpus || (options.machine && run.is_check())) {
+    run.observations = inspect(gather_evidence(around.inventory(), options.expected_gpus));
+  }
+  if (const auto leftover = leftover_clock_lock()) run.observations.push_back({Verdict::warn, {}, *leftover});
+  if (options.clocks) around.inventory();
+  run.machines = {describe_machine(around.host, around.surveyed.value_or(Inventory{}))};
+  if (options.clocks) run.machines.front().environment.push_back({"clocks", clocks_text(*options.clocks)});
   return measure(run, std::nullopt, options, catalogue);
 }
 
@@ -142,6 +185,9 @@ Outcome measure_further(const Options& options, const Catalogue& catalogue) {
   Journal journal(folder);
   Run run = load_run(folder);
   check_same_run(run, options);
+  const Fact* type = find_named(run.machines.front().environment, "PITOT_MACHINE");
+  adopt_machine_type(type != nullptr ? type->value : "");
+
   // A run that spent its budget lacks nothing, unless it is now given more.
   if (run.complete() && !options.budget && !options.trials && run.ending == Ending::budget &&
       std::ranges::none_of(run.results, [](const Result& result) {

@@ -8,9 +8,14 @@
 
 namespace pitot {
 
-// `fallback` holds where the options give neither a budget nor a number of trials.
-Outcome measure_anew(std::vector<Request> requests, Allowance fallback, const Options& options,
-                     const Catalogue& catalogue);
+struct Commission {
+  std::vector<Request> requests;
+  Allowance allowance;  // Where the options give neither a budget nor a number of trials.
+  bool inspect = false;
+  std::optional<Inventory> inventory;  // If the drivers have been asked already.
+};
+
+Outcome measure_anew(Commission commission, const Options& options, const Catalogue& catalogue);
 
 // For --resume.
 Outcome measure_further(const Options& options, const Catalogue& catalogue);

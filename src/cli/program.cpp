@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "cli/as/tools.hpp"
 #include "cli/terminal.hpp"
 #include "cli/verbs.hpp"
 #include "runner/protocol.hpp"
@@ -30,8 +31,12 @@ void prepare_process() {
 }
 
 Outcome dispatch(const Words& arguments, const Catalogue& catalogue) {
-  if (arguments.size() == 2 && arguments[1] == worker_verb) {
-    serve_parent(catalogue);
+  if (is_imitated_tool(Path(arguments.front()).filename())) return imitate(arguments, catalogue);
+  if (arguments.size() >= 3 && arguments[1] == "as" && !arguments[2].starts_with('-')) {
+    return imitate({arguments.begin() + 2, arguments.end()}, catalogue);
+  }
+  if (arguments.size() >= 2 && arguments[1] == worker_verb) {
+    serve_parent({arguments.begin() + 2, arguments.end()}, catalogue);
     return Outcome::passed;
   }
   const std::optional<Options> options = parse_arguments(arguments);

@@ -10,12 +10,18 @@ constexpr unsigned all_options = store_options | file_options | measuring_option
 
 constexpr Verb table[] = {
     {"check", "[SUITE] [name=values...]", any_number, "Measure each path of this machine and give a verdict",
-     "  pitot check\n  pitot check dir=/scratch\n  pitot check mine.toml -o result.json", all_options,
-     perform_check},
+     "  pitot check\n  pitot check dir=/scratch --expect-gpus 8\n  pitot check mine.toml -o result.json",
+     all_options | check_options, perform_check},
     {"run", "BENCHMARK [name=values...]", any_number, "Measure every combination of the values",
      "  pitot run io dir=/scratch op=read,write block=128K..16M depth=8,32\n"
      "  pitot run memory kernel=triad size=64K..1Gx4 -o triad.csv\n  pitot run --resume last",
      all_options, perform_run},
+    {"topo", "[FILE]", 1, "Show this machine's topology, or a saved one",
+     "  pitot topo\n  nvidia-smi topo -m > node.txt; pitot topo node.txt --format json", topo_options,
+     perform_topo},
+    {"as", "TOOL [ITS FLAGS...]", 0, "Take the flags and print the output of bandwidthTest",
+     "  pitot as bandwidthTest --device=all --csv\n  ln -s pitot bandwidthTest; ./bandwidthTest --htod", 0,
+     perform_as},
     {"list", "[BENCHMARK | SUITE]", 1, "Show what can be measured",
      "  pitot list\n  pitot list io\n  pitot list node > mine.toml", 0, perform_list},
     {"runs", "", 0, "List the stored runs", "  pitot runs\n  pitot runs --format json", store_options,

@@ -30,12 +30,22 @@ struct Options {
   std::optional<std::uint64_t> seed;
   std::optional<Seconds> timeout;
   std::optional<std::string> resume;
+  std::optional<ClockSetting> clocks;
+  std::optional<unsigned> expected_gpus;
+  std::optional<std::string> machine;
+  std::optional<bool> switched;
   bool dry_run = false;
   bool overwrite = false;
 };
 
 // Groups of options. Every verb has --format.
-enum OptionGroup : std::uint8_t { store_options = 1, file_options = 2, measuring_options = 4 };
+enum OptionGroup : std::uint8_t {
+  store_options = 1,
+  file_options = 2,
+  measuring_options = 4,
+  check_options = 8,
+  topo_options = 16
+};
 
 struct Verb {
   const char* name;
@@ -59,6 +69,8 @@ struct Signalled {
 
 Outcome perform_check(const Options& options, const Catalogue& catalogue);
 Outcome perform_run(const Options& options, const Catalogue& catalogue);
+Outcome perform_topo(const Options& options, const Catalogue& catalogue);
+Outcome perform_as(const Options& options, const Catalogue& catalogue);
 Outcome perform_list(const Options& options, const Catalogue& catalogue);
 Outcome perform_runs(const Options& options, const Catalogue& catalogue);
 Outcome perform_report(const Options& options, const Catalogue& catalogue);

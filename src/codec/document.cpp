@@ -42,6 +42,7 @@ Json result_json(const Run& run, const Result& result, const Ruling& ruling) {
     if (result.samples[i].empty()) continue;
     json["metrics"][declaration.metrics[i].name] = metric_json(declaration.metrics[i], result.samples[i]);
   }
+  for (const Telemetry& state : result.telemetry) json["telemetry"].push_back(telemetry_json(state));
   for (const Caution& caution : result.cautions) {
     json["cautions"].push_back(problem_json(caution.problem));
     json["cautions"].back()["trials"] = caution.trials;
@@ -57,6 +58,8 @@ void read_result(const Json& json, Run& run) {
   if (!json.at("ceiling").is_null()) result.ceiling = read_ceiling(json.at("ceiling"));
   for (const Json& caution : json.at("cautions"))
     result.cautions.push_back({read_problem(caution), caution.at("trials")});
+  for (const Json& state : json.value("telemetry", Json::array()))
+    result.telemetry.push_back(read_telemetry(state));
   if (!result.ok()) {
     result.problem = read_problem(json.at("problem"));
     return;
@@ -66,14 +69,6 @@ void read_result(const Json& json, Run& run) {
     result.samples[declaration.metric_index(name)] = metric.at("samples").get<std::vector<double>>();
   }
   if (result.trials() == 0) throw std::invalid_argument("a result that is ok has no samples");
-}
-
-Json finding_json(const Finding& finding) {
-  return {{"verdict", spelling(finding.verdict)},
-          {"kind", finding.problem.kind},
-          {"subject", finding.subject},
-          {"message", finding.problem.message},
-          {"remedy", finding.problem.remedy}};
 }
 
 }  // namespace

@@ -27,6 +27,10 @@ Json facts_json(const Facts& facts);
 Facts read_facts(const Json& json);
 Json problem_json(const Problem& problem);
 Problem read_problem(const Json& json);
+Json finding_json(const Finding& finding);
+Finding read_finding(const Json& json);
+Json telemetry_json(const Telemetry& telemetry);
+Telemetry read_telemetry(const Json& json);
 Json ceiling_json(const Ceiling& ceiling);
 Ceiling read_ceiling(const Json& json);
 

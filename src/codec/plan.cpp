@@ -19,7 +19,8 @@ std::optional<T> optional_at(const Json& json, const char* key) {
 }
 
 Declaration read_declaration(const Json& json) {
-  Declaration declaration{.name = json.at("name"), .summary = json.at("summary")};
+  Declaration declaration{
+      .name = json.at("name"), .summary = json.at("summary"), .rises_with = json.value("rises_with", "")};
   for (const Json& item : json.at("parameters")) {
     Parameter parameter{.name = item.at("name"),
                         .type = from_spelling<Type>(item.at("type").get<std::string>()),
@@ -89,6 +90,10 @@ Sweep read_sweep(const Json& json) {
 }
 
 Machine read_machine(const Json& json) {
+  std::vector<GpuRecord> gpus;
+  for (const Json& gpu : json.value("gpus", Json::array())) {
+    gpus.push_back({gpu.at("name"), gpu.at("model"), gpu.at("pci"), gpu.at("uuid"), {gpu.at("memory")}});
+  }
   return {.host = json.at("host"),
           .system = json.at("system"),
           .kernel = json.at("kernel"),
@@ -99,6 +104,7 @@ Machine read_machine(const Json& json) {
           .numa_nodes = json.at("numa_nodes"),
           .memory = {json.at("memory")},
           .is_virtual = json.at("virtual"),
+          .gpus = std::move(gpus),
           .versions = read_facts(json.at("versions")),
           .environment = read_facts(json.at("environment"))};
 }
@@ -106,7 +112,10 @@ Machine read_machine(const Json& json) {
 }  // namespace
 
 Json declaration_json(const Declaration& declaration) {
-  Json json = {{"name", declaration.name}, {"summary", declaration.summary}, {"parameters", Json::array()}};
+  Json json = {{"name", declaration.name},
+               {"summary", declaration.summary},
+               {"rises_with", declaration.rises_with},
+               {"parameters", Json::array()}};
   for (const Parameter& parameter : declaration.parameters) {
     json["parameters"].push_back({{"name", parameter.name},
                                   {"type", spelling(parameter.type)},
@@ -125,6 +134,14 @@ Json declaration_json(const Declaration& declaration) {
 }
 
 Json machine_json(const Machine& machine) {
+  Json gpus = Json::array();
+  for (const GpuRecord& gpu : machine.gpus) {
+    gpus.push_back({{"name", gpu.name},
+                    {"model", gpu.model},
+                    {"pci", gpu.pci},
+                    {"uuid", gpu.uuid},
+                    {"memory", gpu.memory.count}});
+  }
   return {{"host", machine.host},
           {"system", machine.system},
           {"kernel", machine.kernel},
@@ -135,6 +152,7 @@ Json machine_json(const Machine& machine) {
           {"numa_nodes", machine.numa_nodes},
           {"memory", machine.memory.count},
           {"virtual", machine.is_virtual},
+          {"gpus", gpus},
           {"versions", facts_json(machine.versions)},
           {"environment", facts_json(machine.environment)}};
 }
@@ -161,6 +179,8 @@ Json plan_json(const Run& run) {
                  {"seed", run.seed},
                  {"allowance", allowance_json(run.allowance)}}}};
   for (const Machine& machine : run.machines) json["run"]["machines"].push_back(machine_json(machine));
+  for (const Finding& finding : run.observations)
+    json["run"]["observations"].push_back(finding_json(finding));
   for (const Sweep& sweep : run.sweeps) json["sweeps"].push_back(sweep_json(sweep));
   return json;
 }
@@ -179,6 +199,8 @@ Run read_plan(const Json& json) {
   run.seed = head.at("seed");
   run.allowance = read_allowance(head.at("allowance"));
   for (const Json& machine : head.at("machines")) run.machines.push_back(read_machine(machine));
+  for (const Json& finding : head.value("observations", Json::array()))
+    run.observations.push_back(read_finding(finding));
   if (run.machines.empty()) throw std::invalid_argument("it names no machine");
   for (const Json& sweep : json.at("sweeps")) run.add_sweep(read_sweep(sweep));
   return run;

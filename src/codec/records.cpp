@@ -54,16 +54,52 @@ Facts read_facts(const Json& json) {
 }
 
 Json problem_json(const Problem& problem) {
-  return {{"kind", problem.kind}, {"message", problem.message}, {"remedy", problem.remedy}};
+  Json json = {{"kind", problem.kind}, {"message", problem.message}, {"remedy", problem.remedy}};
+  if (!problem.subject.empty()) json["subject"] = problem.subject;
+  return json;
 }
 
-Problem read_problem(const Json& json) { return {json.at("kind"), json.at("message"), json.at("remedy")}; }
+Problem read_problem(const Json& json) {
+  return {json.at("kind"), json.at("message"), json.at("remedy"), json.value("subject", Words{})};
+}
+
+Json finding_json(const Finding& finding) {
+  return {{"verdict", spelling(finding.verdict)},
+          {"kind", finding.problem.kind},
+          {"subject", finding.subject},
+          {"message", finding.problem.message},
+          {"remedy", finding.problem.remedy}};
+}
+
+Finding read_finding(const Json& json) {
+  return {from_spelling<Verdict>(json.at("verdict").get<std::string>()), json.at("subject"),
+          read_problem(json)};
+}
+
+Json telemetry_json(const Telemetry& telemetry) {
+  Json json = {{"device", telemetry.device}, {"throttling", telemetry.throttling}};
+  for (const Reading& reading : telemetry.readings) json[reading.name] = reading.value;
+  return json;
+}
+
+Telemetry read_telemetry(const Json& json) {
+  Telemetry telemetry{.device = json.at("device"), .throttling = json.at("throttling")};
+  for (const auto& [name, value] : json.items()) {
+    if (value.is_number()) telemetry.readings.push_back({name, value});
+  }
+  return telemetry;
+}
 
 Json ceiling_json(const Ceiling& ceiling) {
-  return {{"metric", ceiling.metric}, {"value", ceiling.value}, {"source", ceiling.source}};
+  return {{"metric", ceiling.metric},
+          {"value", ceiling.value},
+          {"source", ceiling.source},
+          {"tentative", ceiling.tentative}};
 }
 
-Ceiling read_ceiling(const Json& json) { return {json.at("metric"), json.at("value"), json.at("source")}; }
+Ceiling read_ceiling(const Json& json) {
+  return {json.at("metric"), json.at("value"), json.at("source"), json.value("tentative", false)};
+}
 
 Json trial_json(const Trial& trial) {
   Json json = {{"status", spelling(trial.status)}, {"took", trial.took.count()}};
@@ -71,6 +107,7 @@ Json trial_json(const Trial& trial) {
   for (const Reading& reading : trial.readings) json["readings"][reading.name] = reading.value;
   if (!trial.facts.empty()) json["facts"] = facts_json(trial.facts);
   for (const Problem& caution : trial.cautions) json["cautions"].push_back(problem_json(caution));
+  for (const Telemetry& state : trial.telemetry) json["telemetry"].push_back(telemetry_json(state));
   if (trial.ceiling) json["ceiling"] = ceiling_json(*trial.ceiling);
   return json;
 }
@@ -85,6 +122,8 @@ Trial read_trial(const Json& json) {
   if (json.contains("facts")) trial.facts = read_facts(json.at("facts"));
   for (const Json& caution : json.value("cautions", Json::array()))
     trial.cautions.push_back(read_problem(caution));
+  for (const Json& state : json.value("telemetry", Json::array()))
+    trial.telemetry.push_back(read_telemetry(state));
   if (json.contains("ceiling")) trial.ceiling = read_ceiling(json.at("ceiling"));
   return trial;
 }

@@ -63,7 +63,7 @@ Parameter path(std::string name, std::string summary) {
 }
 
 Parameter device(std::string name, std::string summary) {
-  return typed(std::move(name), Type::device, std::move(summary));
+  return typed(std::move(name), Type::device, std::move(summary)).or_words({"each"});
 }
 
 const Parameter& Declaration::parameter(std::string_view wanted) const {

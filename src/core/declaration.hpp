@@ -57,6 +57,9 @@ struct Declaration {
   // The first is the benchmark's main figure.
   std::vector<Metric> metrics;
 
+  // A parameter with which the main figure should only rise, so that a steep fall is a finding.
+  std::string rises_with;
+
   // Both throw a UsageError that suggests the nearest name.
   const Parameter& parameter(std::string_view wanted) const;
   std::size_t metric_index(std::string_view wanted) const;

@@ -67,13 +67,13 @@ bool parse_flag(std::string_view item) {
 }
 
 // `host` and `host:0` are one device, and so are `cuda` and `cuda:0`.
-std::string parse_device(std::string_view item) {
+std::string parse_device(std::string_view item, Words known) {
   const Words families{"host", "cuda", "hip", "opencl"};
   const Words parts = split(lower(item), ':');
   const auto index = whole_number(parts.size() == 1 ? "0" : parts[1]);
   if (!contains(families, parts[0]) || parts.size() > 2 || !index || *index > 9999) {
-    throw UsageError(formatted("{} is not a device", in_quotes(item)),
-                     suggest(item, {"host", "cuda:0", "hip:0", "opencl:0"}));
+    known.insert(known.begin(), {"host", "cuda:0", "hip:0", "opencl:0"});
+    throw UsageError(formatted("{} is not a device", in_quotes(item)), suggest(item, known));
   }
   return parts[0] == "host" && *index == 0 ? parts[0] : formatted("{}:{}", parts[0], *index);
 }
@@ -94,7 +94,7 @@ void append_item(const Parameter& parameter, std::string_view raw, Values& value
   } else if (parameter.type == Type::path) {
     values.emplace_back(std::string(item));
   } else if (parameter.type == Type::device) {
-    values.emplace_back(parse_device(item));
+    values.emplace_back(parse_device(item, parameter.choices));
   } else if (const auto dots = item.find(".."); dots != std::string_view::npos) {
     append_range(parameter, item, dots, values);
   } else {

@@ -3,8 +3,6 @@
 #include <limits>
 #include <stdexcept>
 
-#include "core/text.hpp"
-
 namespace pitot {
 
 std::size_t combinations(const Axes& axes) {
@@ -29,14 +27,6 @@ const Value* Point::find(std::string_view name) const {
 const Value& Point::at(std::string_view name) const {
   if (const Value* value = find(name)) return *value;
   throw std::logic_error("the point has no parameter " + std::string(name));
-}
-
-std::string Point::label() const {
-  Words words;
-  for (const Axis& axis : *axes_) {
-    if (axis.values.size() > 1) words.push_back(axis.name + "=" + value_text(at(axis.name)));
-  }
-  return join(words, " ");
 }
 
 }  // namespace pitot

@@ -41,9 +41,6 @@ class Point {
   }
   const std::string& word(std::string_view name) const { return get<std::string>(name); }
 
-  // "block=1M depth=8": the parameters that have more than one value, which tell this point from the others.
-  std::string label() const;
-
  private:
   std::shared_ptr<const Axes> axes_;
   std::size_t index_;

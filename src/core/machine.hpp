@@ -9,6 +9,14 @@
 
 namespace pitot {
 
+struct GpuRecord {
+  std::string name;  // "cuda:0"
+  std::string model;
+  std::string pci;
+  std::string uuid;
+  Bytes memory;
+};
+
 struct Machine {
   std::string host;
   std::string system;  // "Debian GNU/Linux 12 (bookworm)"
@@ -21,6 +29,7 @@ struct Machine {
   std::size_t numa_nodes = 0;
   Bytes memory;
   bool is_virtual = false;
+  std::vector<GpuRecord> gpus;  // Empty also where the run had no need to look.
   Facts versions;
   Facts environment;  // Only the variables that bear on a measurement.
 };

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 #include <variant>
+#include <vector>
 
 namespace pitot {
 
@@ -14,6 +15,8 @@ struct Problem {
   std::string kind;
   std::string message;
   std::string remedy;
+  // The devices at fault, where a point uses several and it is known which.
+  std::vector<std::string> subject;
 
   bool operator==(const Problem&) const = default;
 };
@@ -27,6 +30,9 @@ inline constexpr const char* no_space = "no-space";      // The disk filled up u
 inline constexpr const char* killed = "worker-killed";   // Something outside pitot ended the worker.
 inline constexpr const char* wrong_data = "wrong-data";
 inline constexpr const char* io_error = "io-error";
+inline constexpr const char* device_error = "device-error";
+inline constexpr const char* throttled = "throttled";
+inline constexpr const char* degraded_link = "degraded-link";
 inline constexpr const char* crash = "crash";
 inline constexpr const char* hang = "hang";
 inline constexpr const char* error = "error";  // A resource was refused; nothing points at the hardware.

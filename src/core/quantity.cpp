@@ -158,6 +158,14 @@ double parse_measure(std::string_view text, std::string_view unit) {
   return typed.number * factor_of(typed.suffix, count_scales, text);
 }
 
+double parse_limit(std::string_view text, std::string_view unit) {
+  if (unit == units::rate && real_number(text).value_or(1e6) < 1e6) {
+    throw UsageError(formatted("{} would be bytes a second", text),
+                     formatted("Give the unit, as in \"{} GB/s\".", text));
+  }
+  return parse_measure(text, unit);
+}
+
 double parse_share(std::string_view text) {
   constexpr Scale scales[] = {{"", 1}, {"%", 0.01}};
   const Typed typed = split_number(text, "a share", "70% or 0.7");

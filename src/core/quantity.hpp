@@ -30,6 +30,8 @@ Bytes parse_size(std::string_view text);
 std::chrono::nanoseconds parse_duration(std::string_view text);
 // A metric's value in base units. In a rate GB/s is decimal and GiB/s binary.
 double parse_measure(std::string_view text, std::string_view unit);
+// The same for a limit, where `6` meant as GB/s would let anything pass: a low rate must have its unit.
+double parse_limit(std::string_view text, std::string_view unit);
 // "70%" or "0.7".
 double parse_share(std::string_view text);
 

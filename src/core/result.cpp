@@ -6,8 +6,9 @@ namespace pitot {
 namespace {
 
 void raise(std::vector<Caution>& cautions, const Problem& problem) {
-  auto found = std::find_if(cautions.begin(), cautions.end(),
-                            [&](const Caution& caution) { return caution.problem.kind == problem.kind; });
+  auto found = std::find_if(cautions.begin(), cautions.end(), [&](const Caution& caution) {
+    return caution.problem.kind == problem.kind && caution.problem.subject == problem.subject;
+  });
   if (found == cautions.end()) found = cautions.insert(found, {problem, 0});
   ++found->trials;
 }
@@ -16,7 +17,8 @@ void raise(std::vector<Caution>& cautions, const Problem& problem) {
 
 bool Result::faulty() const {
   return status == Status::failed &&
-         contains({kinds::wrong_data, kinds::io_error, kinds::crash, kinds::hang}, problem.kind);
+         contains({kinds::wrong_data, kinds::io_error, kinds::device_error, kinds::crash, kinds::hang},
+                  problem.kind);
 }
 
 void Result::add(const Trial& trial, const Declaration& declaration) {
@@ -34,6 +36,7 @@ void Result::add(const Trial& trial, const Declaration& declaration) {
   }
   for (const Problem& caution : trial.cautions) raise(cautions, caution);
   if (trial.ceiling) ceiling = trial.ceiling;
+  telemetry.insert(telemetry.end(), trial.telemetry.begin(), trial.telemetry.end());
 }
 
 }  // namespace pitot

@@ -26,7 +26,8 @@ struct Result {
   Facts facts;
   std::vector<Caution> cautions;
   std::optional<Ceiling> ceiling;
-  Seconds took{};  // The latest visit.
+  std::vector<Telemetry> telemetry;  // Of each good trial in turn.
+  Seconds took{};                    // The latest visit.
 
   // A fault is never outweighed by later good trials. Any other setback is, and stays as a caution.
   void add(const Trial& trial, const Declaration& declaration);

@@ -41,9 +41,30 @@ Result& Run::result_at(std::size_t sweep, std::size_t point) {
 
 std::string Run::name_of(const Result& result) const {
   const Sweep& sweep = sweep_of(result);
-  const std::string& stem = sweep.name.empty() ? sweep.declaration->name : sweep.name;
-  const std::string label = point_of(result).label();
-  return label.empty() ? stem : stem + " " + label;
+  const Point point = point_of(result);
+  Words words{sweep.name.empty() ? sweep.declaration->name : sweep.name};
+  Words devices;
+  for (const Axis& axis : *sweep.axes) {
+    const std::string value = value_text(point.at(axis.name));
+    if (!sweep.name.empty() && sweep.declaration->parameter(axis.name).type == Type::device) {
+      if (axis.values.size() > 1 || (value != "host" && value != "all")) devices.push_back(value);
+    } else if (axis.values.size() > 1) {
+      words.push_back(axis.name + "=" + value);
+    }
+  }
+  if (!devices.empty()) words.insert(words.begin() + 1, join(devices, " to "));
+  return join(words, " ");
+}
+
+Words Run::gpus_of(const Result& result) const {
+  const Point point = point_of(result);
+  Words gpus;
+  for (const Parameter& parameter : sweep_of(result).declaration->parameters) {
+    if (parameter.type != Type::device || point.find(parameter.name) == nullptr) continue;
+    const std::string& name = point.word(parameter.name);
+    if (!name.starts_with("host")) add_once(gpus, name);
+  }
+  return gpus;
 }
 
 bool Run::complete() const {

@@ -10,6 +10,7 @@
 
 #include "core/declaration.hpp"
 #include "core/grid.hpp"
+#include "core/judgement.hpp"
 #include "core/limit.hpp"
 #include "core/machine.hpp"
 #include "core/result.hpp"
@@ -56,6 +57,8 @@ struct Run {
   std::vector<Machine> machines;
   Allowance allowance;
   std::vector<Sweep> sweeps;
+  // What was read off the machine before measuring: its GPUs, links, logs and settings.
+  std::vector<Finding> observations;
 
   // One for every point of every sweep, in order, visited or not.
   std::vector<Result> results;
@@ -68,7 +71,9 @@ struct Run {
 
   const Sweep& sweep_of(const Result& result) const { return sweeps[result.sweep]; }
   Point point_of(const Result& result) const { return {sweep_of(result).axes, result.point}; }
-  // "Disk read block=4K", or "io block=4K" outside a suite.
+  // The values of its device parameters other than the host, each once: "cuda:0", or "all".
+  Words gpus_of(const Result& result) const;
+  // "Disk read block=4K" or "Peer copy cuda:0 to cuda:1"; outside a suite, "io block=4K".
   std::string name_of(const Result& result) const;
   bool is_check() const { return verb == "check"; }
   // It ended by its own rules, and no point lacks a trial that it was due.

@@ -86,6 +86,10 @@ bool contains(const Words& words, std::string_view word) {
   return std::find(words.begin(), words.end(), word) != words.end();
 }
 
+void add_once(Words& words, const std::string& word) {
+  if (!contains(words, word)) words.push_back(word);
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
   return formatted("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

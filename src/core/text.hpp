@@ -22,6 +22,9 @@ Words words_of(std::string_view text);
 std::string join(const Words& words, std::string_view separator = ", ");
 bool contains(const Words& words, std::string_view word);
 
+// Appends `word` unless it is there.
+void add_once(Words& words, const std::string& word);
+
 // "1 point", "2 points".
 std::string counted(std::size_t count, std::string_view noun);
 // `text` with control characters spelt out, so that it cannot move a terminal's cursor.

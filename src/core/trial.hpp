@@ -32,6 +32,15 @@ struct Ceiling {
   std::string metric;
   double value = 0;
   std::string source;
+  // Parts that cannot be seen from here may set a lower one, so to fall short of it is no proof of a fault.
+  bool tentative = false;
+};
+
+// The state of a GPU under the load of a trial. What the GPU does not report is left out.
+struct Telemetry {
+  std::string device;
+  std::vector<Reading> readings;
+  std::vector<std::string> throttling;
 };
 
 struct Trial {
@@ -41,6 +50,7 @@ struct Trial {
   Facts facts;
   std::vector<Problem> cautions;  // Reasons why the readings may not mean what the user takes them to.
   std::optional<Ceiling> ceiling;
+  std::vector<Telemetry> telemetry;
   Seconds took{};  // All of the visit, preparation and verification too.
 
   static Trial unsupported(Problem why) { return {.status = Status::unsupported, .problem = std::move(why)}; }

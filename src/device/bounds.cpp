@@ -19,7 +19,7 @@ constexpr std::array<Signature, 7> signatures{{
     {1, false, kernel_granule},
     {2, false, kernel_granule},
     {3, false, kernel_granule},
-    {0, false, 1_B},
+    {1, true, 4_B},
 }};
 
 void check_holds(Spot spot, Bytes size) {

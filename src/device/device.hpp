@@ -2,6 +2,7 @@
 // tests in tests/contract/device_test.cpp.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -33,11 +34,14 @@ struct Spot {
 };
 
 // Defined in kernels/memory.h.
-enum class Kernel { fill, count_wrong, read, write, copy, triad, nothing };
+enum class Kernel { fill, count_wrong, read, write, copy, triad, chase };
+// In that order.
+inline constexpr std::array kernel_names{"fill_kernel", "count_wrong_kernel", "read_kernel", "write_kernel",
+                                         "copy_kernel", "triad_kernel",       "chase_kernel"};
 
 // Every kernel takes the same arguments, and ignores those that it has no use for.
 struct KernelCall {
-  Kernel kernel = Kernel::nothing;
+  Kernel kernel = Kernel::read;
   Buffer* a = nullptr;
   Buffer* b = nullptr;
   Buffer* c = nullptr;
@@ -49,6 +53,7 @@ struct KernelCall {
   std::uint32_t scale = 0;
   std::uint32_t offset = 0;
   std::uint64_t repeats = 1;
+  bool leaves_room = false;  // It takes only half of the device, so that another kernel can run beside it.
 };
 inline constexpr Bytes kernel_granule = 64_B;
 
@@ -60,6 +65,15 @@ class Event {
   virtual Seconds since(const Event& earlier) const = 0;
 };
 
+// While it exists, a queue starts nothing that was queued after it. It gives way by itself after some
+// seconds.
+class Gate {
+ public:
+  virtual ~Gate() = default;
+};
+// No more than this should wait behind a gate: a driver blocks once its own queue is full.
+inline constexpr std::uint64_t most_gated_work = 256;
+
 // Does its work in order, apart from the caller. A failure may surface in any later call that waits.
 class Queue {
  public:
@@ -70,6 +84,9 @@ class Queue {
   virtual std::unique_ptr<Event> record() = 0;
   // Later work waits for `event`, which may be from another queue of the same back end.
   virtual void wait_for(const Event& event) = 0;
+  // With work queued behind a gate, the cost of queueing it is not in its time. Copies of pageable memory
+  // cannot wait there, since they block the caller.
+  virtual std::unique_ptr<Gate> hold() = 0;
   virtual void finish() = 0;
 };
 
@@ -79,6 +96,16 @@ struct DeviceInfo {
   Bytes memory;       // What one can expect to allocate.
   Bytes cache;        // The last level.
   Bytes tally_size;
+  std::string pci;   // "0000:3b:00.0", where it is known.
+  Rate memory_peak;  // From the memory's clock and bus width; 0 where they are not known.
+  bool is_cpu = false;
+  bool kernels_reach_pinned = true;
+};
+
+enum class PeerPath {
+  none,
+  staged,  // Copies go through host memory, and kernels cannot reach across.
+  direct,
 };
 
 // It must outlive its buffers, queues and events.
@@ -88,6 +115,8 @@ class Device {
   virtual const DeviceInfo& info() const = 0;
   virtual std::unique_ptr<Buffer> allocate(Bytes size, Memory memory) = 0;
   virtual std::unique_ptr<Queue> make_queue() = 0;
+  // Opens the best path from this device's queues to the memory of another of the same back end.
+  virtual PeerPath connect(Device& peer) = 0;
 };
 
 }  // namespace pitot

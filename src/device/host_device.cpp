@@ -46,6 +46,12 @@ class HostEvent final : public Event {
   std::shared_future<Instant> moment_;
 };
 
+class HostGate final : public Gate {
+ public:
+  // A promise that is dropped wakes whoever waits for it.
+  std::promise<void> shut;
+};
+
 class HostQueue final : public Queue {
  public:
   HostQueue(const HostSetup& setup, Bytes tally_size)
@@ -78,6 +84,12 @@ class HostQueue final : public Queue {
     team_.post_alone([moment = dynamic_cast<const HostEvent&>(event).moment()] { moment.wait(); });
   }
 
+  std::unique_ptr<Gate> hold() override {
+    auto gate = std::make_unique<HostGate>();
+    team_.post_alone([opened = gate->shut.get_future().share()] { opened.wait_for(5s); });
+    return gate;
+  }
+
   void finish() override { team_.finish(); }
 
  private:
@@ -94,12 +106,14 @@ class HostDevice final : public Device {
               .model = "host memory",
               .memory = available_memory(),
               .cache = setup_.cache,
-              .tally_size = kernel_granule * std::max<std::size_t>(setup_.seats.size(), 1)} {}
+              .tally_size = kernel_granule * std::max<std::size_t>(setup_.seats.size(), 1),
+              .is_cpu = true} {}
 
   const DeviceInfo& info() const override { return info_; }
   std::unique_ptr<Buffer> allocate(Bytes size, Memory memory) override {
     return std::make_unique<HostBuffer>(size, memory);
   }
+  PeerPath connect(Device& /*peer*/) override { return PeerPath::direct; }
   std::unique_ptr<Queue> make_queue() override {
     return std::make_unique<HostQueue>(setup_, info_.tally_size);
   }

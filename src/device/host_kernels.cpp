@@ -12,8 +12,8 @@ namespace {
 #include "device/kernels/memory.h"
 
 // In the order of Kernel.
-constexpr std::array<HostKernel, 7> portable{fill_kernel, count_wrong_kernel, read_kernel,   write_kernel,
-                                             copy_kernel, triad_kernel,       nothing_kernel};
+constexpr std::array<HostKernel, 7> portable{fill_kernel, count_wrong_kernel, read_kernel, write_kernel,
+                                             copy_kernel, triad_kernel,       chase_kernel};
 
 }  // namespace
 }  // namespace dialect

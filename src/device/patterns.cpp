@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/random.hpp"
+#include "device/host_kernels.hpp"
 
 namespace pitot {
 
@@ -35,6 +36,12 @@ std::uint32_t Patterns::take_sum() {
 }
 
 std::uint32_t Patterns::run(Kernel kernel, Buffer& buffer, Pattern pattern) {
+  if (buffer.data() != nullptr) {
+    std::array<Word, words_per_line> tally{};
+    host_kernel(kernel, Isa::portable)(reinterpret_cast<Word*>(buffer.data()), nullptr, nullptr, tally.data(),
+                                       buffer.size().count / sizeof(Word), pattern.scale, pattern.offset, {});
+    return tally[0];
+  }
   queue_.launch({.kernel = kernel,
                  .a = &buffer,
                  .tally = tally_.get(),

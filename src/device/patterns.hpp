@@ -16,6 +16,7 @@ struct Pattern {
   static Pattern from_seed(std::uint64_t seed);
 };
 
+// A buffer that the host can reach is done by the host, since kernels cannot use all such memory.
 // Each call waits for the queue. The device and the queue must outlive this.
 class Patterns {
  public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <tuple>
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
@@ -31,6 +32,7 @@ Bound share_bound(const Limit& limit, double share, const Metric& metric, const 
   }
   const std::string ceiling = measure_text(result.ceiling->value, metric.unit);
   bound.pass_at = bound.fail_at = result.ceiling->value * share;
+  bound.tentative = result.ceiling->tentative;
   bound.brief = formatted("{} of {}", percent_text(value / result.ceiling->value), ceiling);
   bound.sentence =
       formatted("{} of the hardware's {} ({})", percent_text(share), ceiling, result.ceiling->source);
@@ -82,6 +84,15 @@ void add_peer_bounds(const Run& run, const Limit& limit, double distance,
   }
 }
 
+// Another model, a slot that is narrower by design or another number of links is no peer.
+std::string hardware_of(const Result& result) {
+  const Fact* model = find_named(result.facts, "model");
+  if (model == nullptr) return "";
+  const Fact* path = find_named(result.facts, "path");
+  return formatted("{} {} {}", model->value, path != nullptr ? path->value : "",
+                   result.ceiling ? result.ceiling->value : 0);
+}
+
 // The index of the point that differs from this one only in having the first value of `across`.
 std::size_t first_peer(const Point& point, const std::string& across) {
   std::size_t stride = 1;
@@ -103,7 +114,7 @@ Side side_of(const Estimate& estimate, const Bound& bound) {
 
 std::vector<std::vector<Bound>> bounds_of(const Run& run) {
   std::vector<std::vector<Bound>> bounds(run.results.size());
-  std::map<std::pair<const Limit*, std::size_t>, std::vector<std::size_t>> peer_groups;
+  std::map<std::tuple<const Limit*, std::size_t, std::string>, std::vector<std::size_t>> peer_groups;
   for (std::size_t i = 0; i < run.results.size(); ++i) {
     const Result& result = run.results[i];
     if (!result.ok()) continue;
@@ -121,11 +132,13 @@ std::vector<std::vector<Bound>> bounds_of(const Run& run) {
       }
       if (limit.minimum) bounds[i].push_back(stated_bound(limit, metric, true));
       if (limit.maximum) bounds[i].push_back(stated_bound(limit, metric, false));
-      if (limit.peers) peer_groups[{&limit, first_peer(run.point_of(result), limit.across)}].push_back(i);
+      if (limit.peers)
+        peer_groups[{&limit, first_peer(run.point_of(result), limit.across), hardware_of(result)}].push_back(
+            i);
     }
   }
   for (const auto& [key, group] : peer_groups)
-    add_peer_bounds(run, *key.first, key.first->peers.value_or(0), group, bounds);
+    add_peer_bounds(run, *std::get<0>(key), std::get<0>(key)->peers.value_or(0), group, bounds);
   return bounds;
 }
 

@@ -21,6 +21,8 @@ struct Bound {
   std::string sentence;  // "the minimum of 2.00 GB/s"
   // It comes from the hardware or from peers, and was not stated by the user.
   bool inferred = false;
+  // It rests on a tentative ceiling, so a miss only warns.
+  bool tentative = false;
   // Why there is no number to hold the result to, if there is none.
   std::string unknown;
 };

@@ -4,11 +4,26 @@
 
 namespace pitot {
 
-void Docket::add(Verdict verdict, const std::string& subject, const Problem& problem) {
+void Docket::add(Verdict verdict, const Words& subject, const Problem& problem) {
   const auto [place, is_new] =
       places_.try_emplace({verdict, problem.kind, problem.message}, findings_.size());
   if (is_new) findings_.push_back({verdict, {}, problem});
-  if (!subject.empty()) findings_[place->second].subject.push_back(subject);
+  for (const std::string& name : subject) {
+    if (named_.emplace(place->second, name).second) findings_[place->second].subject.push_back(name);
+  }
+}
+
+void Docket::add(Verdict verdict, const Run& run, const Result& result, const Problem& problem) {
+  Words subject = problem.subject.empty() ? run.gpus_of(result) : problem.subject;
+  std::erase(subject, "all");
+  add(verdict, subject.empty() ? Words{run.name_of(result)} : subject, problem);
+}
+
+Problem on_path(const Run& run, const Result& result, Problem problem) {
+  const Words gpus = run.gpus_of(result);
+  if (!problem.subject.empty() || (!gpus.empty() && gpus != Words{"all"}))
+    problem.message = run.name_of(result) + ": " + problem.message;
+  return problem;
 }
 
 void Docket::raise(Outcome outcome) {

@@ -2,18 +2,21 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
 
-#include "core/judgement.hpp"
+#include "core/run.hpp"
 
 namespace pitot {
 
 class Docket {
  public:
   // Findings that say the same are one finding with several subjects. An empty subject is the whole run.
-  void add(Verdict verdict, const std::string& subject, const Problem& problem);
+  void add(Verdict verdict, const Words& subject, const Problem& problem);
+  // Its subject is the GPUs at fault, or those of the result, or else the result's name.
+  void add(Verdict verdict, const Run& run, const Result& result, const Problem& problem);
   // Keeps the gravest: failed, then unmeasured, then inconclusive.
   void raise(Outcome outcome);
 
@@ -24,7 +27,11 @@ class Docket {
  private:
   std::vector<Finding> findings_;
   std::map<std::tuple<Verdict, std::string, std::string>, std::size_t> places_;
+  std::set<std::pair<std::size_t, std::string>> named_;
   Outcome outcome_ = Outcome::passed;
 };
+
+// For a problem of this one path: where GPUs will be the finding's subject, its message begins with the path.
+Problem on_path(const Run& run, const Result& result, Problem problem);
 
 }  // namespace pitot

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include <map>
 #include "core/format.hpp"
+#include "judge/cliffs.hpp"
 #include "judge/speed.hpp"
 #include "judge/summary.hpp"
 
@@ -14,7 +16,7 @@ namespace {
 Ruling rule_on_failure(const Run& run, const Result& result, Docket& docket) {
   const bool open = run.is_check() && !result.faulty();
   const Verdict verdict = open ? Verdict::inconclusive : Verdict::fail;
-  docket.add(verdict, run.name_of(result), result.problem);
+  docket.add(verdict, run, result, on_path(run, result, result.problem));
   if (result.problem.kind == kinds::wrong_data || (run.is_check() && result.faulty()))
     docket.raise(Outcome::failed);
   docket.raise(open && !run.sweep_of(result).required ? Outcome::inconclusive : Outcome::unmeasured);
@@ -23,7 +25,7 @@ Ruling rule_on_failure(const Run& run, const Result& result, Docket& docket) {
 
 Ruling rule_on_unsupported(const Run& run, const Result& result, Docket& docket) {
   if (result.problem.kind == kinds::absent && !run.sweep_of(result).required) return {};
-  docket.add(Verdict::warn, run.name_of(result), result.problem);
+  docket.add(Verdict::warn, run, result, result.problem);
   return {.verdict = Verdict::warn};
 }
 
@@ -48,7 +50,22 @@ bool lacks_something_named(const Run& run, std::span<const Result> results) {
   return false;
 }
 
+// A GPU on which every path was passed over has not been checked, however little each was required.
+void rule_on_idle_gpus(const Run& run, Docket& docket) {
+  std::map<std::string, bool> tried;
+  for (const Result& result : run.results) {
+    for (const std::string& gpu : run.gpus_of(result)) tried[gpu] |= result.status != Status::unsupported;
+  }
+  for (const auto& [gpu, was_tried] : tried) {
+    if (was_tried || find_named(run.machines.front().gpus, gpu) == nullptr) continue;
+    docket.add(Verdict::inconclusive, {gpu},
+               {"gpu-unmeasured", "none of its paths could be measured", "See the warnings on them."});
+    docket.raise(Outcome::inconclusive);
+  }
+}
+
 void rule_on_coverage(const Run& run, Docket& docket) {
+  if (run.is_check()) rule_on_idle_gpus(run, docket);
   std::span<const Result> rest = run.results;
   for (const Sweep& sweep : run.sweeps) {
     const std::size_t points = combinations(*sweep.axes);
@@ -66,7 +83,7 @@ void rule_on_coverage(const Run& run, Docket& docket) {
   const bool by_budget = run.ending == Ending::budget;
   const bool has_all_points = by_budget && unvisited == 0;
   if (!has_all_points) docket.raise(lacking);
-  docket.add(has_all_points ? Verdict::warn : Verdict::inconclusive, "",
+  docket.add(has_all_points ? Verdict::warn : Verdict::inconclusive, {},
              {"incomplete",
               formatted("{} {}", by_budget ? "the budget ended" : "the run stopped early,",
                         unvisited == 0 ? "before every point had its trials"
@@ -90,10 +107,16 @@ Judgement judge(const Run& run) {
     if (result.status == Status::failed) ruling = rule_on_failure(run, result, docket);
     if (result.status == Status::unsupported) ruling = rule_on_unsupported(run, result, docket);
     if (result.ok() && run.is_check() && !ruling.verdict) {
-      docket.add(Verdict::pass, run.name_of(result),
+      docket.add(Verdict::pass, run, result,
                  {"data-verified", "the data was right; no limit says how fast it should be"});
     }
   }
+  for (const Finding& seen : run.observations) {
+    docket.add(seen.verdict, seen.subject, seen.problem);
+    if (seen.verdict == Verdict::fail) docket.raise(Outcome::failed);
+    if (seen.verdict == Verdict::inconclusive) docket.raise(Outcome::inconclusive);
+  }
+  find_cliffs(run, docket);
   rule_on_coverage(run, docket);
   judgement.outcome = docket.outcome();
   judgement.findings = docket.take_findings();

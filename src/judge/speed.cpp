@@ -43,9 +43,22 @@ struct Hearing {
   Docket& docket;
   Ruling ruling;
 
-  void find(Verdict verdict, const Problem& problem) {
+  void find(Verdict verdict, const Problem& problem) { pronounce(verdict, on_path(run, result, problem)); }
+
+  // A check fails a GPU that is throttled, or whose link is slow, once that has been seen in most of its
+  // trials.
+  void weigh(const Caution& caution) {
+    const bool grave =
+        run.is_check() && contains({kinds::throttled, kinds::degraded_link}, caution.problem.kind);
+    const bool settled = result.trials() >= confirming_trials;
+    if (grave && !settled) ruling.undecided = ruling.suspect = true;
+    const Verdict proven = caution.trials * 2 > result.trials() ? Verdict::fail : Verdict::warn;
+    pronounce(grave ? (settled ? proven : Verdict::inconclusive) : Verdict::warn, caution.problem);
+  }
+
+  void pronounce(Verdict verdict, const Problem& problem) {
     worsen(ruling, verdict);
-    docket.add(verdict, run.name_of(result), problem);
+    docket.add(verdict, run, result, problem);
     if (verdict == Verdict::fail) docket.raise(Outcome::failed);
     if (verdict == Verdict::inconclusive && run.sweep_of(result).required)
       docket.raise(Outcome::inconclusive);
@@ -79,7 +92,7 @@ struct Hearing {
     } else if (side == Side::misses) {
       miss(bound, formatted("{}, {} {}", figure, bound.at_least ? "below" : "above", bound.sentence),
            is_confirmed(result.samples[metric], bound));
-    } else if (!limit.advisory) {
+    } else if (!limit.advisory && !bound.tentative) {
       ruling.undecided = true;
       find(Verdict::inconclusive, {"near-limit",
                                    formatted("{}, and after {} it could lie on either side of {}", figure,
@@ -95,6 +108,10 @@ struct Hearing {
                              : limit.remedy;
     if (limit.advisory) {
       find(Verdict::warn, {bound.kind, message, remedy});
+    } else if (bound.tentative) {
+      find(Verdict::warn, {bound.kind, message,
+                           "A link that pitot cannot see may be the cause. Compare with the provider's "
+                           "figure, and put that in a suite."});
     } else if (!confirmed) {
       ruling.undecided = ruling.suspect = true;
       find(Verdict::inconclusive, {"unconfirmed", message + ", but it was not measured again to confirm that",
@@ -132,14 +149,14 @@ Ruling rule_on_speed(const Run& run, const Result& result, const std::vector<Bou
 
   // Noise and other programs are the machine's state, and no mark against one path.
   for (const Caution& caution : result.cautions) {
-    if (caution.problem.kind != kinds::busy) hearing.find(Verdict::warn, caution.problem);
+    if (caution.problem.kind != kinds::busy) hearing.weigh(caution);
     if (caution.problem.kind == kinds::busy && was_disturbed(result))
-      docket.add(Verdict::warn, run.name_of(result), caution.problem);
+      docket.add(Verdict::warn, run, result, caution.problem);
   }
   const Estimate main = estimate(result.samples[run.sweep_of(result).main_metric()]);
   if (main.spread > noisy_spread && main.margin() > noisy_spread) {
     docket.add(
-        Verdict::warn, run.name_of(result),
+        Verdict::warn, {run.name_of(result)},
         {"noisy",
          formatted("trials differ by more than {}, so the figures are rough", percent_text(noisy_spread)),
          "Shared and virtual machines do this. A larger --budget narrows the intervals."});

@@ -12,7 +12,6 @@ struct Census {
   std::size_t missing = 0;  // Not measured, and not a path that the machine simply lacks.
   std::size_t unjudged = 0;
   std::size_t open = 0;
-  Words failed;
 };
 
 Census take_census(const Run& run, const Judgement& judgement) {
@@ -20,7 +19,7 @@ Census take_census(const Run& run, const Judgement& judgement) {
   for (std::size_t i = 0; i < run.results.size(); ++i) {
     const Result& result = run.results[i];
     const Ruling& ruling = judgement.rulings[i];
-    if (ruling.verdict == Verdict::fail) census.failed.push_back(run.name_of(result));
+
     if (!result.ok()) {
       census.missing += ruling.verdict || !result.status ? 1U : 0U;
       continue;
@@ -30,6 +29,28 @@ Census take_census(const Run& run, const Judgement& judgement) {
     census.open += ruling.verdict == Verdict::inconclusive ? 1U : 0U;
   }
   return census;
+}
+
+// Names what is common to all of the failures, if anything is: one bad GPU fails many paths.
+std::string failed_text(const Judgement& judgement) {
+  constexpr std::size_t most_named = 8;
+  Words culprits;
+  Words common;
+  std::size_t failures = 0;
+  for (const Finding& finding : judgement.findings) {
+    if (finding.verdict != Verdict::fail) continue;
+    ++failures;
+    if (culprits.empty()) common = finding.subject;
+    if (!finding.subject.empty())
+      std::erase_if(common, [&](const std::string& name) { return !contains(finding.subject, name); });
+    for (const std::string& name : finding.subject) {
+      if (culprits.size() <= most_named) add_once(culprits, name);
+    }
+  }
+  if (!common.empty() && common.size() <= most_named) culprits = common;
+  if (culprits.size() > most_named) culprits.back() = "...";
+  return formatted("{}{}.", counted(failures, "fault"),
+                   culprits.empty() ? "" : ", in " + join(culprits, "; "));
 }
 
 std::string passed_text(const Run& run, const Census& census) {
@@ -54,19 +75,17 @@ std::string passed_text(const Run& run, const Census& census) {
 }  // namespace
 
 std::string summarise(const Run& run, const Judgement& judgement) {
-  Census census = take_census(run, judgement);
+  const Census census = take_census(run, judgement);
   const std::string of_all = counted(census.measured + census.missing, run.is_check() ? "path" : "point");
-  if (judgement.outcome == Outcome::failed) {
-    const std::size_t failed = census.failed.size();
-    census.failed.resize(std::min<std::size_t>(failed, 3));
-    return formatted("{} of {} failed: {}{}.", failed, of_all, join(census.failed, "; "),
-                     failed > 3 ? "; ..." : "");
-  }
+  if (judgement.outcome == Outcome::failed) return failed_text(judgement);
   if (!run.is_check() && !run.complete() && census.missing == 0) return "Some trials have yet to be made.";
   if (!run.is_check() || judgement.outcome == Outcome::unmeasured)
     return formatted("{} of {} measured.", census.measured, of_all);
   if (judgement.outcome == Outcome::passed) return passed_text(run, census);
   if (census.measured == 0) return "Nothing was measured.";
+  const auto is_open = [](const Finding& seen) { return seen.verdict == Verdict::inconclusive; };
+  if (std::ranges::any_of(run.observations, is_open))
+    return "Nothing has failed, but not all of the machine could be checked.";
   if (census.open + census.missing == 0) return "Nothing has failed, but the check did not run to its end.";
   return formatted("Nothing has failed, but {} of {} could not be decided.", census.open + census.missing,
                    of_all);

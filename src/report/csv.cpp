@@ -15,10 +15,6 @@ struct Columns {
   Words facts;
 };
 
-void add_once(Words& words, const std::string& word) {
-  if (!contains(words, word)) words.push_back(word);
-}
-
 Columns columns_of(const Run& run) {
   Columns columns;
   for (const Sweep& sweep : run.sweeps) {
@@ -77,7 +73,8 @@ std::string csv_row(const Words& cells) {
 void write_csv(const Report& report, const Sink& sink) {
   const Columns columns = columns_of(report.run);
   Words heading{"benchmark", "host", "name"};
-  heading.insert(heading.end(), columns.parameters.begin(), columns.parameters.end());
+  for (const std::string& name : columns.parameters)
+    heading.push_back(contains(columns.metrics, name) ? "param_" + name : name);
   heading.insert(heading.end(), {"status", "reason"});
   for (const std::string& name : columns.metrics)
     heading.insert(heading.end(), {name, name + "_low", name + "_high"});

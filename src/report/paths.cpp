@@ -1,4 +1,8 @@
 // The table of a check.
+#include <map>
+#include <set>
+#include <utility>
+
 #include "core/format.hpp"
 #include "core/names.hpp"
 #include "core/quantity.hpp"
@@ -21,28 +25,73 @@ Words measured_row(const Run& run, const Result& result, const Ruling& ruling) {
           ruling.verdict ? spelling(*ruling.verdict) : "works"};
 }
 
+// One row for the many results of a sweep that are all well, from the least to the most. Returns their
+// places.
+std::set<std::size_t> add_summary_row(const Report& report, std::size_t first, std::size_t end,
+                                      Table& table) {
+  constexpr std::size_t most_rows_apart = 4;
+  const Sweep& sweep = report.run.sweep_of(report.run.results[first]);
+  std::set<std::size_t> well;
+  std::set<double> values;
+  std::set<double> shares;
+  bool all_pass = true;
+  for (std::size_t i = first; i < end; ++i) {
+    const Result& result = report.run.results[i];
+    const std::optional<Verdict> verdict = report.judgement.rulings[i].verdict;
+    if (!result.ok() || verdict > Verdict::pass || report.run.gpus_of(result).empty()) continue;
+    well.insert(i);
+    const double value = estimate(result.samples[sweep.main_metric()]).value;
+    values.insert(value);
+    if (result.ceiling) shares.insert(value / result.ceiling->value);
+    all_pass = all_pass && verdict;
+  }
+  if (end - first <= most_rows_apart || well.size() < 2) return {};
+  const std::string& unit = sweep.declaration->metrics[sweep.main_metric()].unit;
+  const std::string others = well.size() < end - first ? formatted("{} of {}", well.size(), end - first)
+                                                       : formatted("all {}", well.size());
+  table.add_row({formatted("{}, {}", sweep.name.empty() ? sweep.declaration->name : sweep.name, others),
+                 measure_text(*values.begin(), unit), "up to " + measure_text(*values.rbegin(), unit),
+                 shares.empty() ? (all_pass ? "met" : "none known")
+                                : percent_text(*shares.begin()) + " or more of each",
+                 all_pass ? "pass" : "works"},
+                all_pass ? std::optional(Verdict::pass) : std::nullopt);
+  return well;
+}
+
 }  // namespace
 
 void write_paths(const Report& report, const Sink& sink) {
   const Run& run = report.run;
   Table table({{"Path"}, {"Measured", Table::Align::right}, {"95% interval"}, {"Limit"}, {"Verdict"}});
-  Words absent;
-  for (std::size_t i = 0; i < run.results.size(); ++i) {
-    const Result& result = run.results[i];
-    const Ruling& ruling = report.judgement.rulings[i];
-    if (result.ok()) {
-      table.add_row(measured_row(run, result, ruling), ruling.verdict);
-    } else if (result.status && !ruling.verdict) {
-      absent.push_back(formatted("Not here: {} ({}).", run.name_of(result), result.problem.message));
-    } else {
-      const bool failed = ruling.verdict == Verdict::fail;
-      table.add_row({run.name_of(result), "-", "", "", failed ? "fail" : "not measured"},
-                    ruling.verdict.value_or(Verdict::inconclusive));
+  std::map<std::string, Words> absent;  // By the reason.
+  std::vector<std::size_t> matrices;
+  std::size_t end = 0;
+  for (const Sweep& sweep : run.sweeps) {
+    const std::size_t first = std::exchange(end, end + combinations(*sweep.axes));
+    const std::set<std::size_t> summed = add_summary_row(report, first, end, table);
+    if (is_matrix(sweep)) matrices.push_back(first);
+    for (std::size_t i = first; i < end; ++i) {
+      const Result& result = run.results[i];
+      const Ruling& ruling = report.judgement.rulings[i];
+      if (summed.contains(i) || (is_matrix(sweep) && !summed.empty())) continue;
+      if (result.ok()) {
+        table.add_row(measured_row(run, result, ruling), ruling.verdict);
+      } else if (result.status && !ruling.verdict) {
+        absent[result.problem.message].push_back(run.name_of(result));
+      } else {
+        table.add_row(
+            {run.name_of(result), "-", "", "", ruling.verdict == Verdict::fail ? "fail" : "not measured"},
+            ruling.verdict.value_or(Verdict::inconclusive));
+      }
     }
   }
   sink("\n");
   table.write(report.style, sink);
-  for (const std::string& line : absent) sink(report.style.faint(printable(line)) + "\n");
+  for (const auto& [reason, paths] : absent) {
+    const std::string what = paths.size() > 2 ? counted(paths.size(), "path") : join(paths, " and ");
+    sink(report.style.faint(printable(formatted("Not here: {} ({}).", what, reason))) + "\n");
+  }
+  for (const std::size_t first : matrices) write_matrix(report, first, sink);
 }
 
 }  // namespace pitot

@@ -72,6 +72,12 @@ void write_sweeps(const Report& report, const Sink& sink) {
   const Run& run = report.run;
   std::size_t index = 0;
   for (const Sweep& sweep : run.sweeps) {
+    if (is_matrix(sweep)) {
+      sink(wrapped(report.style.bold("Sweep") + "    ", 9, sweep_text(sweep)));
+      write_matrix(report, index, sink);
+      index += combinations(*sweep.axes);
+      continue;
+    }
     Table table = table_for(sweep);
     for (const std::size_t end = index + combinations(*sweep.axes); index < end; ++index) {
       const Ruling& ruling = report.judgement.rulings[index];

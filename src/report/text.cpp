@@ -1,4 +1,5 @@
 // A run as text for a terminal: the machine, the results, the findings and the verdict.
+#include <algorithm>
 #include <map>
 
 #include "core/format.hpp"
@@ -11,7 +12,7 @@ namespace {
 
 // More than this is a list for JSON, and not for the eye.
 constexpr std::size_t most_subjects = 4;
-constexpr std::size_t most_of_a_kind = 8;
+constexpr std::size_t most_of_a_kind = 4;
 
 std::string subject_text(const Words& subject) {
   if (subject.size() <= most_subjects) return join(subject, "; ");
@@ -26,7 +27,11 @@ void write_findings(const Report& report, const Sink& sink) {
   for (const Finding& finding : report.judgement.findings) {
     if (finding.verdict == Verdict::pass || ++of_kind[finding.problem.kind] > most_of_a_kind) continue;
     const std::string word = finding.verdict == Verdict::inconclusive ? "open" : spelling(finding.verdict);
-    const std::string subject = finding.subject.empty() ? "" : subject_text(finding.subject) + ": ";
+    const auto is_said = [&](const std::string& name) {
+      return finding.problem.message.find(name) != std::string::npos;
+    };
+    const std::string subject =
+        std::ranges::all_of(finding.subject, is_said) ? "" : subject_text(finding.subject) + ": ";
     sink("\n" + wrapped(report.style.tinted(finding.verdict, word) + "  ", indent,
                         subject + finding.problem.message + "."));
     if (!finding.problem.remedy.empty()) sink(wrapped(margin, indent, finding.problem.remedy));
@@ -60,6 +65,21 @@ void write_verdict(const Report& report, const Sink& sink) {
        wrapped("", 0, word + " " + judgement.summary).substr(word.size()));
 }
 
+std::string gpus_text(const Machine& machine, const Style& style) {
+  if (machine.gpus.empty()) return "";
+  Words kinds;
+  for (const GpuRecord& gpu : machine.gpus) {
+    const auto alike = std::ranges::count(machine.gpus, gpu.model, &GpuRecord::model);
+    add_once(kinds, formatted("{} x {} ({})", alike, gpu.model, rough_size(gpu.memory)));
+  }
+  Words versions;
+  for (const char* name : {"driver", "cuda", "hip", "opencl"}) {
+    if (const Fact* version = find_named(machine.versions, name))
+      versions.push_back(version->name + " " + version->value);
+  }
+  return wrapped(style.bold("Devices") + "  ", 9, join(kinds) + "; " + join(versions));
+}
+
 }  // namespace
 
 std::string machine_text(const Machine& machine, const Style& style) {
@@ -71,7 +91,8 @@ std::string machine_text(const Machine& machine, const Style& style) {
       machine.numa_nodes > 1 ? formatted(" in {} NUMA nodes", machine.numa_nodes) : "");
   return wrapped(style.bold("Machine") + "  ", 9,
                  hardware + (machine.is_virtual ? " (a virtual machine)" : "")) +
-         wrapped(style.bold("System") + "   ", 9, formatted("{}, Linux {}", machine.system, machine.kernel));
+         wrapped(style.bold("System") + "   ", 9, formatted("{}, Linux {}", machine.system, machine.kernel)) +
+         gpus_text(machine, style);
 }
 
 std::string sweep_text(const Sweep& sweep) {
@@ -97,9 +118,15 @@ void write_text(const Report& report, const Sink& sink) {
     const Point point = report.run.point_of(result);
     const Value* place = point.find("file") != nullptr ? point.find("file") : point.find("dir");
     const std::string text = (place != nullptr ? value_text(*place) + ": " : "") + fact->value;
-    if (!contains(storage, text)) storage.push_back(text);
+    add_once(storage, text);
   }
   for (const std::string& text : storage) sink(wrapped(report.style.bold("Storage") + "  ", 9, text));
+
+  Words well;
+  for (const Finding& seen : report.run.observations) {
+    if (seen.verdict == Verdict::pass) well.push_back(seen.problem.message);
+  }
+  if (!well.empty()) sink(wrapped(report.style.bold("Health") + "   ", 9, join(well, "; ")));
 
   (report.run.is_check() ? write_paths : write_sweeps)(report, sink);
   write_findings(report, sink);

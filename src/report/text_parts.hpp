@@ -12,6 +12,11 @@ std::string machine_text(const Machine& machine, const Style& style);
 // "io op=read block=128K,256K,...,16M": a sweep as it could be typed, with long lists cut short.
 std::string sweep_text(const Sweep& sweep);
 
+// Whether the sweep varies in its two devices and nothing else, and so is best shown by `write_matrix`.
+bool is_matrix(const Sweep& sweep);
+// `first` is the place of the sweep's first result.
+void write_matrix(const Report& report, std::size_t first, const Sink& sink);
+
 // For a check: one row for each path, with its limit and verdict.
 void write_paths(const Report& report, const Sink& sink);
 // For a run: a table for each sweep, with every metric.

@@ -22,7 +22,7 @@ UsageError unknown_name(const std::vector<Request>& requests, const std::string&
     for (const Parameter& parameter : declaration.parameters) {
       const bool qualified = name.find('.') != std::string::npos;
       const std::string spelt = qualified ? declaration.name + "." + parameter.name : parameter.name;
-      if (!contains(known, spelt)) known.push_back(spelt);
+      add_once(known, spelt);
     }
   }
   return UsageError(formatted("{} has no parameter {}", benchmarks.size() == 1 ? benchmarks[0] : "this suite",
@@ -49,6 +49,27 @@ void assign(std::vector<Request>& requests, const std::string& name, const std::
   if (!taken) throw unknown_name(requests, name);
 }
 
+bool uses_gpus(const Request& request) {
+  return std::ranges::any_of(request.benchmark->declaration.parameters, [&](const Parameter& parameter) {
+    return parameter.type == Type::device && request.values.names_gpu(parameter.name);
+  });
+}
+
+// Puts the GPUs where `each` stands. Returns why not, if it or `all` stands for none.
+std::optional<Problem> expand_devices(Request& request, Surroundings& around) {
+  if (!uses_gpus(request)) return std::nullopt;
+  const Words names = names_of(around.inventory().usable());
+  for (const Parameter& parameter : request.benchmark->declaration.parameters) {
+    const auto has = [&](const char* word) {
+      return request.values.includes(parameter.name, std::string(word));
+    };
+    if (parameter.type != Type::device || !(has("each") || has("all"))) continue;
+    if (names.empty()) return unmet_condition("gpu", around);
+    request.values.expand(parameter.name, "each", {names.begin(), names.end()});
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void assign_values(std::vector<Request>& requests, const Words& assignments) {
@@ -70,32 +91,40 @@ void assign_values(std::vector<Request>& requests, const Words& assignments) {
 }
 
 void plan_sweeps(std::vector<Request> requests, Surroundings& around, Run& run) {
+  std::vector<std::optional<Problem>> absences;
   std::size_t points = 0;
-  for (const Request& request : requests) {
-    const std::size_t own = combinations(request.values.axes(request.benchmark->declaration));
-    refuse_too_many(own);
-    refuse_too_many(points += own);
-  }
-  around.budget = run.allowance.budget.value_or(default_budget);
-  if (run.allowance.budget && !run.allowance.elastic) around.points = points;
-
+  std::size_t on_gpus = 0;
   for (Request& request : requests) {
     const Declaration& declaration = request.benchmark->declaration;
-    const std::optional<Problem> absence = unmet_condition(request.needs, around);
+    refuse_too_many(combinations(request.values.axes(declaration)));
     for (const Parameter& parameter : declaration.parameters) {
       if (parameter.fallback) request.values.set_default(parameter.name, *parameter.fallback);
     }
+    absences.push_back(unmet_condition(request.needs, around));
+    if (absences.back()) request.required = false;
+    if (!absences.back()) absences.back() = expand_devices(request, around);
+    const std::size_t own = absences.back() ? 0 : combinations(request.values.axes(declaration));
+    refuse_too_many(own);
+    refuse_too_many(points += own);
+    on_gpus += uses_gpus(request) ? own : 0;
+  }
+  around.budget = run.allowance.budget.value_or(default_budget);
+  if (run.allowance.budget && !run.allowance.elastic) around.points = points - on_gpus + on_gpus / 10 + 1;
+
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    Request& request = requests[i];
+    const Declaration& declaration = request.benchmark->declaration;
     try {
-      if (!absence && request.benchmark->settle) request.benchmark->settle(request.values, around);
+      if (!absences[i] && request.benchmark->settle) request.benchmark->settle(request.values, around);
     } catch (const UsageError& error) {
       throw request.origin.empty() ? error : error.at(request.origin);
     }
     run.add_sweep({.name = request.name,
                    .declaration = std::make_shared<Declaration>(declaration),
-                   .axes = std::make_shared<Axes>(absence ? Axes{} : request.values.axes(declaration)),
+                   .axes = std::make_shared<Axes>(absences[i] ? Axes{} : request.values.axes(declaration)),
                    .limits = request.limits,
-                   .required = request.required && !absence,
-                   .absence = absence});
+                   .required = request.required,
+                   .absence = absences[i]});
   }
 }
 

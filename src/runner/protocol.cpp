@@ -10,14 +10,15 @@ std::string visit_line(const Visit& visit) {
   return json_line({{"benchmark", visit.benchmark->declaration.name},
                     {"params", point_json(visit.point)},
                     {"seed", visit.seed},
-                    {"files", visit.files}});
+                    {"files", visit.files},
+                    {"gpus", facts_json(visit.gpus)}});
 }
 
 Visit parse_visit(const std::string& line, const Catalogue& catalogue) {
   const Json json = Json::parse(line);
   const Benchmark& benchmark = find_benchmark(catalogue, json.at("benchmark").get<std::string>());
-  return {&benchmark, read_point(json.at("params"), benchmark.declaration), json.at("seed"),
-          json.at("files")};
+  return {&benchmark, read_point(json.at("params"), benchmark.declaration), json.at("seed"), json.at("files"),
+          read_facts(json.at("gpus"))};
 }
 
 std::string trial_line(const Trial& trial) { return json_line(trial_json(trial)); }

@@ -13,12 +13,15 @@ namespace pitot {
 // The verb that makes pitot a worker, and its first line.
 inline constexpr const char* worker_verb = "worker";
 inline constexpr const char* worker_ready = "ready";
+// Comes before the trial of a visit that names GPUs, once they are open.
+inline constexpr const char* devices_open = "open";
 
 struct Visit {
   const Benchmark* benchmark;
   Point point;
   std::uint64_t seed;
   std::vector<int> files;
+  Facts gpus;
 };
 
 std::string visit_line(const Visit& visit);

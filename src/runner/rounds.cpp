@@ -35,6 +35,11 @@ std::vector<std::size_t> order_round(const Run& run, const std::vector<Ruling>& 
   if (round % 2 == 1 && all_have_least && std::ranges::any_of(pending, open)) {
     std::erase_if(pending, [&](std::size_t i) { return !open(i); });
   }
+  const auto suspect = [&](std::size_t i) { return rulings[i].suspect; };
+  if (round % 3 != 1 && std::ranges::any_of(pending, suspect) &&
+      std::ranges::all_of(pending, [&](std::size_t i) { return trials(i) >= 2; })) {
+    std::erase_if(pending, [&](std::size_t i) { return !suspect(i); });
+  }
   shuffle(pending, derive_seed(run.seed, round));
   std::ranges::stable_sort(pending, {}, [&](std::size_t i) { return std::min(trials(i), least_trials); });
   return pending;

@@ -14,7 +14,9 @@ namespace pitot {
 std::vector<std::size_t> pending_results(const Run& run, const std::vector<Ruling>& rulings);
 
 // Of `pending`, those that round number `round` visits, in a seeded random order. Points with fewer trials go
-// first, and once all have their least, every other round is kept for those whose verdict is open.
+// first, and once all have their least, every other round is kept for those whose verdict is open. Suspects
+// do not wait for that: two rounds in three are theirs, so that a large machine can confirm them within its
+// budget.
 std::vector<std::size_t> order_round(const Run& run, const std::vector<Ruling>& rulings,
                                      std::vector<std::size_t> pending, std::size_t round);
 

@@ -1,11 +1,13 @@
 #include "runner/runner.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "core/random.hpp"
 #include "runner/rounds.hpp"
+#include "runner/survey.hpp"
 #include "runner/worker_process.hpp"
 #include "stats/stopping.hpp"
 
@@ -27,7 +29,7 @@ class Runner {
   Ending measure() {
     for (const auto& [index, problem] : admission_.refused) record(index, Trial::unsupported(problem));
     if (!fill_files()) return interrupts_.received() ? Ending::interrupted : Ending::budget;
-    for (std::size_t round = 0, idle_rounds = 0; idle_rounds < 2; ++round) {
+    for (std::size_t round = 0, idle_rounds = 0; idle_rounds < 6; ++round) {
       const std::vector<Ruling> rulings = setup_.rule();
       std::vector<std::size_t> pending = pending_results(run_, rulings);
       std::erase_if(pending, [this](std::size_t index) { return closed_[index]; });
@@ -36,7 +38,7 @@ class Runner {
       const bool measured = run_round(order_round(run_, rulings, std::move(pending), round));
       if (interrupts_.received()) return Ending::interrupted;
       if (measured) setup_.round_ended();
-      // Rounds alternate between two choices of points, so it takes two to know that nothing more fits.
+      // Rounds take turns among choices of points, so it takes a whole cycle to know that nothing more fits.
       idle_rounds = measured ? 0 : idle_rounds + 1;
     }
     return Ending::budget;
@@ -112,11 +114,33 @@ class Runner {
     }
     return {hung,
             {kinds::hang, formatted("it did not end within {}", rough_duration(patience)),
-             "Look in dmesg for a stuck device. If it is only slow, give a longer --timeout."}};
+             "Look in dmesg for a stuck device. If it is only slow, give a longer --timeout."},
+            run_.gpus_of(result).empty() ? 0s : driver_patience};
+  }
+
+  // Every path of a GPU that hangs would use up its deadline, and the budget with it. So a GPU that fails
+  // alone is left alone, and after a failure of several, those that use one each go first to tell which it
+  // is.
+  void isolate(const Result& result, std::span<std::size_t> rest) {
+    const auto lone_gpu = [&](const Result& other) {
+      const Words gpus = run_.gpus_of(other);
+      return gpus.size() == 1 && gpus[0] != "all" ? gpus[0] : "";
+    };
+    if (!lone_gpu(result).empty()) broken_gpus_.push_back(lone_gpu(result));
+    std::ranges::stable_partition(rest,
+                                  [&](std::size_t index) { return !lone_gpu(run_.results[index]).empty(); });
+  }
+
+  std::string broken_gpu_of(const Result& result) const {
+    for (const std::string& broken : broken_gpus_) {
+      const Words gpus = run_.gpus_of(result);
+      if (contains(gpus, broken) || contains(gpus, "all")) return broken;
+    }
+    return "";
   }
 
   // Returns whether any trial was made.
-  bool run_round(const std::vector<std::size_t>& order) {
+  bool run_round(std::vector<std::size_t> order) {
     std::optional<WorkerProcess> worker;
     std::size_t place = 0;
     const auto tick = [&] {
@@ -129,6 +153,15 @@ class Runner {
     bool measured = false;
     for (; place < order.size() && !interrupts_.received(); ++place) {
       const Result& result = run_.results[order[place]];
+      if (const std::string gpu = broken_gpu_of(result); !gpu.empty()) {
+        record(order[place],
+               Trial::unsupported(
+                   {"skipped",
+                    formatted("paths that use {} were not measured after it crashed or hung", gpu),
+                    "",
+                    {gpu}}));
+        continue;
+      }
       if (!fits_budget(result)) continue;
       tick();
       if (owed_trials(result) > 0) owed_ -= expected_time(result);
@@ -139,6 +172,8 @@ class Runner {
       if (trial) record(order[place], *trial);
       // After a failure the worker is dead or not to be trusted. The next one goes on past this point.
       if (!trial || trial->status == Status::failed) worker.reset();
+      if (result.problem.kind == kinds::hang || result.problem.kind == kinds::crash)
+        isolate(result, std::span(order).subspan(place + 1));
     }
     return measured;
   }
@@ -150,7 +185,9 @@ class Runner {
         needs.files ? admission_.shelf.files_for(*needs.files) : std::vector<int>{};
     if (!files) return Trial::failed(files.problem());
     const std::uint64_t seed = derive_seed(derive_seed(run_.seed, index), result.trials());
-    return worker.measure({&benchmark_of(result), run_.point_of(result), seed, *files},
+    Facts gpus;
+    for (const GpuRecord& gpu : run_.machines.front().gpus) gpus.push_back({gpu.name, gpu.pci});
+    return worker.measure({&benchmark_of(result), run_.point_of(result), seed, *files, gpus},
                           deadline_for(result, needs));
   }
 
@@ -161,6 +198,7 @@ class Runner {
   const RunnerSetup& setup_;
   Instant end_;
   std::vector<bool> closed_;  // Points that met a setback, and get no further trial until the run is resumed.
+  Words broken_gpus_;
   Seconds owed_{};
   Instant shown_;
 };

@@ -7,7 +7,9 @@
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
+#include "runner/clocks.hpp"
 #include "runner/protocol.hpp"
+#include "runner/survey.hpp"
 #include "system/child.hpp"
 #include "system/cpu_watch.hpp"
 #include "system/line_channel.hpp"
@@ -29,6 +31,19 @@ void check_readings(const Trial& trial, const Declaration& declaration) {
   }
 }
 
+// Returns whether the point names any.
+bool open_gpus(const Declaration& declaration, const Point& point, Workbench& bench) {
+  bool any = false;
+  for (const Parameter& parameter : declaration.parameters) {
+    if (parameter.type != Type::device || point.find(parameter.name) == nullptr) continue;
+    const std::string& name = point.word(parameter.name);
+    if (name.starts_with("host")) continue;
+    for (const std::string& gpu : name == "all" ? names_of(bench.gpus) : Words{name}) bench.device(gpu);
+    any = true;
+  }
+  return any;
+}
+
 Trial measure_watched(const Benchmark& benchmark, const Point& point, Workbench& bench) {
   // Reading the kernel's counters takes longer than the quickest visits do.
   const auto watch = benchmark.needs(point).expected >= 50ms ? std::optional(CpuWatch()) : std::nullopt;
@@ -46,8 +61,10 @@ Trial measure_watched(const Benchmark& benchmark, const Point& point, Workbench&
 
 }  // namespace
 
-Trial visit_point(const Benchmark& benchmark, const Point& point, Workbench& bench) {
+Trial visit_point(const Benchmark& benchmark, const Point& point, Workbench& bench,
+                  const std::function<void()>& opened) {
   try {
+    if (open_gpus(benchmark.declaration, point, bench)) opened();
     return measure_watched(benchmark, point, bench);
   } catch (const Failure& failure) {
     // Some limits show only when the kernel or a driver is asked.
@@ -58,22 +75,32 @@ Trial visit_point(const Benchmark& benchmark, const Point& point, Workbench& ben
   }
 }
 
-void serve_parent(const Catalogue& catalogue) {
-  // A parent that died before this call never sends a visit, since it first waits to hear `worker_ready`.
-  die_with_parent();
+void serve_parent(const Words& words, const Catalogue& catalogue) {
   ::prctl(PR_SET_NAME, "pitot");
   // A scheduler signals every process of a job. The parent answers for all, or it would take this for a
   // crash.
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, SIG_IGN);
 
   LineChannel parent(child_socket_fd);
+  if (contains(words, clocks_errand)) {
+    keep_clocks(parent);
+    return;
+  }
+  // A parent that died before this call never sends a visit, since it first waits to hear `worker_ready`.
+  die_with_parent();
+  if (contains(words, survey_errand)) {
+    answer_survey(parent);
+    return;
+  }
   parent.send(worker_ready);
   Workbench bench;
   while (const auto line = parent.receive()) {
     Visit visit = parse_visit(*line, catalogue);
     bench.seed = visit.seed;
+    bench.gpus = std::move(visit.gpus);
     bench.files = std::move(visit.files);
-    parent.send(trial_line(visit_point(*visit.benchmark, visit.point, bench)));
+    parent.send(
+        trial_line(visit_point(*visit.benchmark, visit.point, bench, [&] { parent.send(devices_open); })));
   }
 }
 

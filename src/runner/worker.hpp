@@ -5,10 +5,14 @@
 
 namespace pitot {
 
-// Measures the points that the parent sends, until it closes the socket.
-void serve_parent(const Catalogue& catalogue);
+// With no words, measures the points that the parent sends, until it closes the socket. Words name an errand:
+// see survey.hpp and clocks.hpp.
+void serve_parent(const Words& words, const Catalogue& catalogue);
 
-// One visit. Whatever goes wrong is in the trial, and so are readings that cannot be true.
-Trial visit_point(const Benchmark& benchmark, const Point& point, Workbench& bench);
+// One visit. Whatever goes wrong is in the trial, and so are readings that cannot be true. `opened` is called
+// once the GPUs that it names are open.
+Trial visit_point(
+    const Benchmark& benchmark, const Point& point, Workbench& bench,
+    const std::function<void()>& opened = [] {});
 
 }  // namespace pitot

@@ -52,7 +52,10 @@ std::optional<Trial> WorkerProcess::measure(const Visit& visit, const Deadline& 
   const Instant start = Clock::now();
   ready_ = ready_ || await_line(deadline.at) == worker_ready;
   if (ready_) channel_.send(visit_line(visit));
-  const std::optional<std::string> answer = ready_ ? await_line(deadline.at) : std::nullopt;
+  std::optional<std::string> answer =
+      ready_ ? await_line(later(deadline.at, deadline.for_drivers)) : std::nullopt;
+  if (answer == devices_open)
+    answer = await_line(later(deadline.at, std::min(since(start), deadline.for_drivers)));
   idle_ = answer.has_value();
   if (!answer && (interrupts_.received() || pause_ > 0s)) return std::nullopt;
   Trial trial = answer ? parse_trial(*answer) : Trial::failed(explain_silence(deadline));

@@ -16,6 +16,7 @@ namespace pitot {
 struct Deadline {
   Instant at;
   Problem missed;
+  Seconds for_drivers{};  // Up to this much that is spent opening GPUs does not count.
 };
 
 class WorkerProcess {

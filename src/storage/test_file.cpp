@@ -105,6 +105,8 @@ Rate probe_fill_rate(const Path& folder) {
 
 Available<Fd> reopen(int fd, bool direct) {
   const int flags = (::fcntl(fd, F_GETFL) & O_ACCMODE) | (direct ? O_DIRECT : 0);
+  // Reading need not mark the file, which costs time too. Only its owner may ask for that.
+  if (Fd file = Fd::open(path_of_fd(fd), flags | O_NOATIME)) return file;
   if (Fd file = Fd::open(path_of_fd(fd), flags)) return file;
   const int code = errno;
   if (direct && code == EINVAL) {

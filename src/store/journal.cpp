@@ -42,6 +42,12 @@ void Journal::add(const Result& result, const Trial& trial) {
   append(json_line({{"sweep", result.sweep}, {"point", result.point}, {"trial", trial_json(trial)}}));
 }
 
+void Journal::observe(const std::vector<Finding>& observations) {
+  Json list = Json::array();
+  for (const Finding& finding : observations) list.push_back(finding_json(finding));
+  append(json_line({{"observations", list}}));
+}
+
 void Journal::sync() {
   const std::string cannot = "cannot write " + path_.string();
   if (::fdatasync(file_.get()) != 0) throw system_failure(cannot);

@@ -40,6 +40,9 @@ void apply_line(const Json& line, Run& run) {
   } else if (line.contains("allowance")) {
     run.allowance = read_allowance(line.at("allowance"));
     run.ending = Ending::unknown;
+  } else if (line.contains("observations")) {
+    run.observations.clear();
+    for (const Json& finding : line.at("observations")) run.observations.push_back(read_finding(finding));
   } else if (line.contains("ending")) {
     run.ending = from_spelling<Ending>(line.at("ending").get<std::string>());
   }

@@ -14,6 +14,7 @@ namespace pitot {
 struct Suite {
   std::string description;
   std::optional<Seconds> budget;
+  bool inspect = false;  // Also read the machine's GPUs, links, logs and settings.
   std::vector<Request> checks;
 };
 

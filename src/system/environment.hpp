@@ -12,4 +12,11 @@ inline std::string environment_variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+// What stands for / when the machine's state is read from /sys, /proc, /dev and /run. PITOT_SYSROOT names a
+// copy.
+inline std::string system_root() {
+  const std::string copy = environment_variable("PITOT_SYSROOT");
+  return copy.empty() ? "/" : copy;
+}
+
 }  // namespace pitot

@@ -10,14 +10,16 @@
 
 #include <algorithm>
 
+#include "system/environment.hpp"
 #include "system/files.hpp"
 
 namespace pitot {
 namespace {
 
 constexpr std::string_view relevant_prefixes[] = {
-    "NCCL_", "RCCL_", "CUDA_VISIBLE", "CUDA_DEVICE", "HIP_VISIBLE", "ROCR_VISIBLE", "HSA_",         "POCL_",
-    "OMP_",  "UCX_",  "OMPI_MCA_",    "HWLOC_XML",   "HWLOC_SYNTH", "LD_PRELOAD=",  "SLURM_JOB_ID="};
+    "PITOT_MACHINE", "PITOT_HARDWARE", "PITOT_SYSROOT", "NCCL_",       "RCCL_",       "CUDA_VISIBLE",
+    "CUDA_DEVICE",   "HIP_VISIBLE",    "ROCR_VISIBLE",  "HSA_",        "POCL_",       "OMP_",
+    "UCX_",          "OMPI_MCA_",      "HWLOC_XML",     "HWLOC_SYNTH", "LD_PRELOAD=", "SLURM_JOB_ID="};
 constexpr std::string_view secret_words[] = {"key", "token", "secret", "password", "credential"};
 
 std::string system_name() {
@@ -58,12 +60,12 @@ Facts relevant_variables(const Words& variables) {
   return facts;
 }
 
-Machine describe_machine(const Host& host) {
+Machine describe_machine(const Host& host, const Inventory& inventory) {
   utsname names{};
   ::uname(&names);
   Words variables;
   for (char** variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
-  return {
+  Machine machine{
       .host = names.nodename,
       .system = system_name(),
       .kernel = names.release,
@@ -77,6 +79,18 @@ Machine describe_machine(const Host& host) {
       .versions = {{"pitot", PITOT_VERSION}, {"glibc", ::gnu_get_libc_version()}, {"hwloc", HWLOC_VERSION}},
       .environment = relevant_variables(variables),
   };
+  for (const Gpu& gpu : inventory.usable())
+    machine.gpus.push_back({gpu.name, gpu.model, gpu.pci, gpu.uuid, gpu.memory});
+  for (const Driver& driver : inventory.drivers) {
+    if (driver.devices > 0)
+      machine.versions.push_back({driver.name == "nvml" ? "driver" : driver.name, driver.version});
+  }
+  return machine;
+}
+
+bool links_are_hidden() {
+  return system_root() == "/" ? is_virtual_machine()
+                              : path_exists(Path(system_root()) / "sys/hypervisor/type");
 }
 
 }  // namespace pitot

@@ -4,13 +4,18 @@
 #include "core/machine.hpp"
 #include "core/text.hpp"
 #include "topology/host.hpp"
+#include "topology/inventory.hpp"
 
 namespace pitot {
 
-Machine describe_machine(const Host& host);
+// With the GPUs that can be measured.
+Machine describe_machine(const Host& host, const Inventory& inventory);
 
 // What a virtual machine says of its memory modules and drive links is made up, so no limit rests on it.
 bool is_virtual_machine();
+
+// The same of the machine whose sysfs is being read, which may be a copy.
+bool links_are_hidden();
 
 // Of `variables`, each NAME=value, those that bear on a measurement and do not look like secrets.
 Facts relevant_variables(const Words& variables);

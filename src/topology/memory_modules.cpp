@@ -27,7 +27,7 @@ std::optional<MemoryModules> read_memory_modules(const Path& root) {
     const std::uint64_t speed = slot["CONFIGURED_SPEED_MTS"];
     if (speed == 0 || slot["DATA_WIDTH"] == 0) return std::nullopt;
     modules.peak.per_second += static_cast<double>(speed * slot["DATA_WIDTH"]) * 1e6 / 8;
-    if (!contains(speeds, std::to_string(speed))) speeds.push_back(std::to_string(speed));
+    add_once(speeds, std::to_string(speed));
     ++fitted;
   }
   if (fitted == 0) return std::nullopt;

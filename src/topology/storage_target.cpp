@@ -96,9 +96,7 @@ std::vector<Drive> drives_under(const Path& block) {
 
 std::string drives_text(const std::vector<Drive>& drives) {
   Words kinds;
-  for (const Drive& drive : drives) {
-    if (!contains(kinds, drive.description)) kinds.push_back(drive.description);
-  }
+  for (const Drive& drive : drives) add_once(kinds, drive.description);
   return drives.size() == 1 ? join(kinds) : formatted("{} drives: {}", drives.size(), join(kinds));
 }
 

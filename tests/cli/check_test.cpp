@@ -65,7 +65,7 @@ TEST_F(Check, APathThatTheMachineLacksIsOneQuietLineUnlessItIsRequired) {
   const std::string gpu = "[[check]]\nname = 'GPU'\nbenchmark = 'memory'\nvalues.device = 'cuda:99'\n";
   check(gpu, 3);
   EXPECT_THAT(finding_kinds(check(gpu + "required = false", 0), "warn"), IsEmpty());
-  EXPECT_THAT(run("pitot report").out, HasSubstr("\nNot here: GPU ("));
+  EXPECT_THAT(run("pitot report").out, HasSubstr("\nNot here: GPU cuda:99 ("));
 }
 
 TEST_F(Check, AFolderThatIsMissingIsNamedWithItsCheck) {

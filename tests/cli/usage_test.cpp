@@ -99,7 +99,7 @@ TEST_F(Usage, ADryRunCountsPointsTimeAndBytesAndWritesNothing) {
 }
 
 TEST_F(Usage, EveryVerbHasHelpWithAnExampleThatFitsThePage) {
-  for (const std::string verb : {"check", "run", "list", "runs", "report", "doctor"}) {
+  for (const std::string verb : {"check", "run", "list", "runs", "report", "doctor", "topo", "as"}) {
     const Ended ended = run("pitot " + verb + " --help");
     EXPECT_EQ(ended.code, 0);
     EXPECT_THAT(ended.out, HasSubstr("Examples:\n  pitot " + verb));

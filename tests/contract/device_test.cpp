@@ -4,17 +4,38 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <thread>
 
+#include "device/drivers.hpp"
 #include "device/host_device.hpp"
 #include "device/patterns.hpp"
 #include "support/scratch.hpp"
+#include "system/clock.hpp"
+#include "system/library.hpp"
 
 namespace pitot {
 namespace {
 
 using Array = std::vector<std::uint32_t>;
 
-Available<std::unique_ptr<Device>> open_for_test(const std::string& name) {
+// A vendor's stand-in is loaded first, so that the module's search for that name finds it.
+Available<Device*> open_in_module(const std::string& name, Drivers& drivers, const Scratch& root) {
+  const std::string family = split(name, '_').front();
+  if (name.ends_with("_strided")) ::setenv("PITOT_OPENCL_STRIDED", "1", 1);
+  if (name.ends_with("_standin")) {
+    const Path folder = binary_folder().parent_path() / "standins";
+    const Available<Library> standin =
+        Library::open({folder / (family == "cuda" ? "libcuda.so.1" : "libamdhip64.so")});
+    if (!standin) return standin.problem();
+    ::setenv("STANDIN_MACHINE", (folder / "h100x8.json").c_str(), 1);
+    ::setenv("PITOT_SYSROOT", root.write("dev/kfd", "").parent_path().parent_path().c_str(), 1);
+    // With its stand-in there, a module that does not load is a failure and no reason to skip.
+    return drivers.device(family + ":0").or_throw();
+  }
+  return drivers.device(family + ":0");
+}
+
+Available<std::unique_ptr<Device>> open_host(const std::string& name) {
   for (const Isa isa : {Isa::portable, Isa::avx2, Isa::avx512}) {
     if (name != std::string("host_") + isa_name(isa) || isa > best_isa()) continue;
     // Three threads, so that no size divides evenly among them.
@@ -27,9 +48,16 @@ Available<std::unique_ptr<Device>> open_for_test(const std::string& name) {
 class DeviceContract : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    auto opened = open_for_test(GetParam());
-    if (!opened) GTEST_SKIP() << opened.problem().message;
-    device = std::move(*opened);
+    if (GetParam().starts_with("host")) {
+      auto opened = open_host(GetParam());
+      if (!opened) GTEST_SKIP() << opened.problem().message;
+      host = std::move(*opened);
+      device = host.get();
+    } else {
+      const Available<Device*> opened = open_in_module(GetParam(), drivers, root);
+      if (!opened) GTEST_SKIP() << opened.problem().message;
+      device = *opened;
+    }
     queue = device->make_queue();
     patterns.emplace(*device, *queue);
   }
@@ -59,7 +87,10 @@ class DeviceContract : public testing::TestWithParam<std::string> {
     return words;
   }
 
-  std::unique_ptr<Device> device;
+  Scratch root;
+  Drivers drivers;
+  std::unique_ptr<Device> host;
+  Device* device = nullptr;
   std::unique_ptr<Queue> queue;
   std::optional<Patterns> patterns;
 };
@@ -78,7 +109,7 @@ TEST_P(DeviceContract, ACopyMovesItsRangeAndNoMore) {
 }
 
 TEST_P(DeviceContract, KernelsAgreeWithPlainLoopsAndStayInsideTheirSize) {
-  for (const std::size_t lines : {1U, 2U, 13U, 1031U}) {
+  for (const std::size_t lines : {1U, 2U, 13U, 1031U, 12289U}) {
     const std::size_t count = lines * 16;
     const Array b = random_words(count, 2);
     const Array c = random_words(count, 3);
@@ -114,18 +145,50 @@ TEST_P(DeviceContract, APatternIsSummedAndItsWrongWordsAreCounted) {
 }
 
 TEST_P(DeviceContract, AQueueWaitsForAnotherQueuesEvent) {
-  const auto first = device->allocate(4_MiB, Memory::device);
+  const auto first = device->allocate(2_MiB, Memory::device);
   const auto second = device->allocate(4_KiB, Memory::device);
   const auto other = device->make_queue();
   const auto start = other->record();
-  other->launch({.kernel = Kernel::write, .a = first.get(), .size = 4_MiB, .offset = 1, .repeats = 5});
-  other->launch({.kernel = Kernel::write, .a = first.get(), .size = 4_MiB, .offset = 2});
+  other->launch({.kernel = Kernel::write, .a = first.get(), .size = 2_MiB, .offset = 1, .repeats = 5});
+  other->launch({.kernel = Kernel::write, .a = first.get(), .size = 2_MiB, .offset = 2});
   const auto written = other->record();
   queue->wait_for(*written);
   queue->copy({second.get()}, {first.get()}, 4_KiB);
   EXPECT_EQ(download(*second), Array(1024, 2));
   EXPECT_GT(written->since(*start), 0s);
   other->finish();
+}
+
+TEST_P(DeviceContract, NothingBehindAGateStartsAndTheWaitIsNotInItsTime) {
+  const auto source = upload({1, 2, 3});
+  const auto target = device->allocate(12_B, Memory::pinned);
+  std::memset(target->data(), 0, 12);
+  auto gate = queue->hold();
+  const auto start = queue->record();
+  std::this_thread::sleep_for(300ms);
+  queue->copy({target.get()}, {source.get()}, 12_B);
+  const auto stop = queue->record();
+  std::this_thread::sleep_for(20ms);
+  EXPECT_EQ(target->data()[8], std::byte{0});
+  const Instant opened = Clock::now();
+  gate.reset();
+  queue->finish();
+  EXPECT_EQ(target->data()[8], std::byte{3});
+  EXPECT_LE(stop->since(*start), since(opened) + 1ms);
+}
+
+TEST_P(DeviceContract, AChaseFollowsItsLinks) {
+  const auto links = upload({2, 3, 1, 0});
+  queue->launch(
+      {.kernel = Kernel::chase, .a = links.get(), .tally = &patterns->tally(), .size = 4_B, .offset = 7});
+  EXPECT_EQ(patterns->take_sum(), 3U);
+  queue->launch({.kernel = Kernel::chase,
+                 .a = links.get(),
+                 .tally = &patterns->tally(),
+                 .size = 4_B,
+                 .scale = 3,
+                 .offset = 2});
+  EXPECT_EQ(patterns->take_sum(), 2U);
 }
 
 TEST_P(DeviceContract, WorkPastABuffersEndIsRefused) {
@@ -137,8 +200,15 @@ TEST_P(DeviceContract, WorkPastABuffersEndIsRefused) {
                std::invalid_argument);
 }
 
-INSTANTIATE_TEST_SUITE_P(Every, DeviceContract, testing::Values("host_portable", "host_avx2", "host_avx512"),
+INSTANTIATE_TEST_SUITE_P(Every, DeviceContract,
+                         testing::Values("host_portable", "host_avx2", "host_avx512", "opencl",
+                                         "opencl_strided", "cuda_standin", "hip_standin", "cuda_real",
+                                         "hip_real"),
                          [](const auto& test) { return test.param; });
 
 }  // namespace
 }  // namespace pitot
+
+// PoCL and its compiler keep memory until the process ends.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() { return "leak:pocl\nleak:LLVM\nleak:libclang\n"; }

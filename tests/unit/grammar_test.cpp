@@ -106,12 +106,13 @@ TEST(Grammar, AnyTextGivesValuesOrAUsageError) {
   });
 }
 
-TEST(Grid, TheLastAxisVariesFastestAndOnlyVaryingOnesLabel) {
+TEST(Grid, TheLastAxisVariesFastest) {
   const auto axes =
       std::make_shared<Axes>(Axes{{"a", {Count{1}, Count{2}}}, {"b", {true}}, {"c", {1_KiB, 2_KiB, 3_KiB}}});
   EXPECT_EQ(combinations(*axes), 6U);
-  EXPECT_EQ(Point(axes, 1).label(), "a=1 c=2K");
-  EXPECT_EQ(Point(axes, 5).label(), "a=2 c=3K");
+  EXPECT_EQ(Point(axes, 1).get<Bytes>("c"), 2_KiB);
+  EXPECT_EQ(Point(axes, 2).get<Count>("a"), 1U);
+  EXPECT_EQ(Point(axes, 3).get<Count>("a"), 2U);
   EXPECT_EQ(Point(axes, 0).find("d"), nullptr);
 }
 

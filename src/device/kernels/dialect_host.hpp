@@ -5,6 +5,10 @@
 //   Lanes            LANE_COUNT words that move as one; LANES(a) is an array seen so, SPREAD(w) fills them
 //   STORE(p, lanes)  a store that will not be read again soon
 //   TALLY(word)      adds to this worker's place in the tally
+//   FRESH(p)         a load that no cache near the worker may answer
+//   IS_FIRST_WORKER
+//
+// dialect_gpu.h gives the same words for OpenCL C, CUDA and HIP.
 #pragma once
 
 #include "device/host_kernels.hpp"
@@ -25,6 +29,8 @@ inline Word sum_of_lanes(Lanes lanes) { return lanes[0] + lanes[1] + lanes[2] + 
                      [[maybe_unused]] Share share)
 #define FOR_EACH(i, n) \
   for (Index i = share.first(n, words), end_of_share = share.end(n, words); (i) < end_of_share; ++(i))
+#define FRESH(place) (*static_cast<volatile Word*>(place))
+#define IS_FIRST_WORKER (share.worker == 0)
 #define LANE_COUNT 4
 #define LANES(array) (reinterpret_cast<Lanes*>(array))
 #define SPREAD(word) (Lanes{} + (word))

@@ -46,4 +46,11 @@ KERNEL(triad) {
   FOR_EACH(i, words / LANE_COUNT) { STORE(LANES(a) + i, LANES(b)[i] + LANES(c)[i] * 3U); }
 }
 
-KERNEL(nothing) {}
+// One worker follows `offset` links through `a` from word `scale`, each load waiting for the one before, and
+// tallies where it ends.
+KERNEL(chase) {
+  if (!IS_FIRST_WORKER) return;
+  Word at = scale;
+  for (Word step = 0; step < offset; ++step) at = FRESH(a + at);
+  TALLY(at);
+}

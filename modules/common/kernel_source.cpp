@@ -1,0 +1,17 @@
+#include "common/kernel_source.hpp"
+
+#include <string_view>
+#include <utility>
+
+namespace pitot {
+
+std::string kernel_source() {
+  constexpr std::pair<std::string_view, std::string_view> files[] = {
+#include "kernel_source.inc"
+  };
+  std::string source;
+  for (const auto& [name, text] : files) source += text;
+  return source;
+}
+
+}  // namespace pitot

@@ -1,0 +1,220 @@
+#include "common/stream_backend.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "core/format.hpp"
+#include "device/bounds.hpp"
+#include "system/mapping.hpp"
+
+namespace pitot {
+namespace {
+
+using Handle = StreamApi::Handle;
+using Resource = StreamApi::Resource;
+
+constexpr unsigned threads_in_block = 256;
+
+// One device, as its buffers, queues and events need it.
+struct Context {
+  StreamApi& api;
+  int index;
+  DeviceInfo info;
+  std::vector<Handle> kernels;  // In the order of Kernel, and then the one that holds a stream.
+
+  StreamApi& selected() const {
+    api.select(index);
+    return api;
+  }
+};
+
+class Owned {
+ public:
+  Owned(const Context& context, Resource resource, Bytes size = {})
+      : context_(context), resource_(resource), handle_(context.selected().acquire(resource, size)) {}
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+  ~Owned() {
+    try {
+      context_.selected().release(resource_, handle_);
+    } catch (const Failure&) {
+      return;  // A device that has failed refuses every call, and the first refusal has been reported.
+    }
+  }
+
+  const Context& context() const { return context_; }
+  Handle get() const { return handle_; }
+
+ private:
+  const Context& context_;
+  Resource resource_;
+  Handle handle_;
+};
+
+class StreamBuffer final : public Buffer {
+ public:
+  StreamBuffer(const Context& context, Bytes size, Memory memory) : size_(size), memory_(memory) {
+    if (memory == Memory::pageable) {
+      pageable_.emplace(Mapping::anonymous(size));
+    } else {
+      owned_.emplace(context, memory == Memory::device ? Resource::memory : Resource::pinned_memory, size);
+    }
+  }
+
+  Bytes size() const override { return size_; }
+  std::byte* data() const override { return memory_ == Memory::device ? nullptr : address(); }
+  std::byte* address() const { return owned_ ? static_cast<std::byte*>(owned_->get()) : pageable_->data(); }
+
+ private:
+  Bytes size_;
+  Memory memory_;
+  std::optional<Owned> owned_;
+  std::optional<Mapping> pageable_;
+};
+
+std::byte* address_of(Spot spot) {
+  return spot.buffer == nullptr ? nullptr
+                                : dynamic_cast<StreamBuffer&>(*spot.buffer).address() + spot.offset.count;
+}
+
+class StreamEvent final : public Event {
+ public:
+  explicit StreamEvent(const Context& context) : event_(context, Resource::event) {}
+
+  static Handle handle_of(const Event& event) { return dynamic_cast<const StreamEvent&>(event).event_.get(); }
+  Seconds since(const Event& earlier) const override {
+    return event_.context().selected().between(handle_of(earlier), event_.get());
+  }
+
+ private:
+  Owned event_;
+};
+
+class StreamGate final : public Gate {
+ public:
+  StreamGate(std::uint32_t& flag, std::uint32_t ticket) : flag_(flag), ticket_(ticket) {}
+  StreamGate(const StreamGate&) = delete;
+  StreamGate& operator=(const StreamGate&) = delete;
+  ~StreamGate() override { flag_ = ticket_; }
+
+ private:
+  std::atomic_ref<std::uint32_t> flag_;
+  std::uint32_t ticket_;
+};
+
+class StreamQueue final : public Queue {
+ public:
+  // The flag is made here, since making or freeing pinned memory may wait for a stream that is held.
+  explicit StreamQueue(const Context& context)
+      : context_(context),
+        flag_(context, Resource::pinned_memory, 4_KiB),
+        stream_(context, Resource::stream) {
+    flag() = 0;
+  }
+
+  void copy(Spot to, Spot from, Bytes size) override {
+    check_copy(to, from, size);
+    context_.selected().copy(stream_.get(), address_of(to), address_of(from), size);
+  }
+
+  void launch(const KernelCall& call) override {
+    check_call(call, context_.info.tally_size);
+    std::array arrays{address_of({call.a}), address_of({call.b}), address_of({call.c}),
+                      address_of({call.tally})};
+    std::uint64_t words = call.size.count / 4;
+    std::uint32_t scale = call.scale;
+    std::uint32_t offset = call.offset;
+    std::array<void*, 7> arguments{arrays.data(), &arrays[1], &arrays[2], &arrays[3],
+                                   &words,        &scale,     &offset};
+    const std::uint64_t most =
+        context_.info.tally_size.count / 4 / threads_in_block / (call.leaves_room ? 2 : 1);
+    const auto blocks = static_cast<unsigned>(std::clamp<std::uint64_t>(words / threads_in_block, 1, most));
+    StreamApi& api = context_.selected();
+    for (std::uint64_t pass = 0; pass < call.repeats; ++pass) {
+      api.launch(stream_.get(), context_.kernels.at(static_cast<std::size_t>(call.kernel)), blocks,
+                 threads_in_block, arguments.data());
+    }
+  }
+
+  std::unique_ptr<Event> record() override {
+    auto event = std::make_unique<StreamEvent>(context_);
+    context_.api.record(stream_.get(), StreamEvent::handle_of(*event));
+    return event;
+  }
+
+  void wait_for(const Event& event) override {
+    context_.selected().wait_for(stream_.get(), StreamEvent::handle_of(event));
+  }
+
+  std::unique_ptr<Gate> hold() override {
+    Handle address = flag_.get();
+    std::array<void*, 2> arguments{&address, &++tickets_};
+    context_.selected().launch(stream_.get(), context_.kernels.back(), 1, 1, arguments.data());
+    return std::make_unique<StreamGate>(flag(), tickets_);
+  }
+
+  void finish() override { context_.selected().finish(stream_.get()); }
+
+ private:
+  std::uint32_t& flag() const { return *static_cast<std::uint32_t*>(flag_.get()); }
+
+  const Context& context_;
+  Owned flag_;
+  Owned stream_;
+  std::uint32_t tickets_ = 0;
+};
+
+class StreamDevice final : public Device {
+ public:
+  StreamDevice(StreamApi& api, int index, DeviceInfo info) : context_{api, index, std::move(info)} {
+    std::vector<const char*> names(kernel_names.begin(), kernel_names.end());
+    names.push_back("hold_kernel");
+    context_.kernels = context_.selected().load_kernels(index, names);
+  }
+
+  const DeviceInfo& info() const override { return context_.info; }
+  std::unique_ptr<Buffer> allocate(Bytes size, Memory memory) override {
+    return std::make_unique<StreamBuffer>(context_, size, memory);
+  }
+  std::unique_ptr<Queue> make_queue() override { return std::make_unique<StreamQueue>(context_); }
+  PeerPath connect(Device& peer) override {
+    const int other = dynamic_cast<StreamDevice&>(peer).context_.index;
+    return other == context_.index || context_.selected().enable_peer(context_.index, other)
+               ? PeerPath::direct
+               : PeerPath::staged;
+  }
+
+ private:
+  Context context_;
+};
+
+class StreamBackend final : public Backend {
+ public:
+  StreamBackend(const std::string& family, std::unique_ptr<StreamApi> api) : api_(std::move(api)) {
+    for (auto& [info, resident_threads] : api_->describe()) {
+      info.name = formatted("{}:{}", family, devices_.size());
+      info.tally_size = 4_B * std::max(resident_threads, 2 * threads_in_block);
+      devices_.push_back(std::move(info));
+    }
+  }
+
+  std::string version() const override { return api_->version(); }
+  const std::vector<DeviceInfo>& devices() const override { return devices_; }
+  std::unique_ptr<Device> open(std::size_t index) override {
+    return std::make_unique<StreamDevice>(*api_, static_cast<int>(index), devices_.at(index));
+  }
+
+ private:
+  std::unique_ptr<StreamApi> api_;
+  std::vector<DeviceInfo> devices_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_stream_backend(const std::string& family, std::unique_ptr<StreamApi> api) {
+  return std::make_unique<StreamBackend>(family, std::move(api));
+}
+
+Rate memory_peak(int kilohertz, int bus_bits) { return {2.0 * kilohertz * 1000 * bus_bits / 8}; }
+
+}  // namespace pitot

@@ -1,0 +1,205 @@
+// NVIDIA GPUs through the driver API, so that a node needs only its driver.
+#include <cuda.h>
+
+#include <array>
+#include <map>
+
+#include "common/stream_backend.hpp"
+#include "core/format.hpp"
+#include "cuda/images.hpp"
+#include "system/library.hpp"
+#include "topology/pci_bus.hpp"
+
+// Each function is looked up on its first use.
+#define CUDA_TRY(function, ...)                                   \
+  [&] {                                                           \
+    static auto* const imported = PITOT_NEED(library_, function); \
+    return imported(__VA_ARGS__);                                 \
+  }()
+#define CUDA(function, ...) check(CUDA_TRY(function, __VA_ARGS__), #function)
+
+namespace pitot {
+namespace {
+
+CUdeviceptr device_pointer(void* address) { return reinterpret_cast<CUdeviceptr>(address); }
+
+class CudaApi final : public StreamApi {
+ public:
+  explicit CudaApi(Library library) : library_(std::move(library)) {
+    const CUresult started = CUDA_TRY(cuInit, 0);
+    if (started == CUDA_ERROR_NO_DEVICE) return;
+    if (started != CUDA_SUCCESS) {
+      throw Failure(kinds::absent, "the CUDA driver does not start: " + name_of(started),
+                    started == CUDA_ERROR_SYSTEM_NOT_READY
+                        ? "Start nvidia-fabricmanager, of the same version as the driver."
+                        : "See whether nvidia-smi works, and look in dmesg.");
+    }
+    CUDA(cuDeviceGetCount, &count_);
+  }
+
+  std::string version() const override {
+    int number = 0;
+    CUDA(cuDriverGetVersion, &number);
+    return formatted("{}.{}", number / 1000, number % 1000 / 10);
+  }
+
+  std::vector<Description> describe() const override {
+    std::vector<Description> all;
+    for (int index = 0; index < count_; ++index) {
+      std::array<char, 256> model{};
+      std::array<char, 32> pci{};
+      std::size_t memory = 0;
+      CUDA(cuDeviceGetName, model.data(), static_cast<int>(model.size()), handle_of(index));
+      CUDA(cuDeviceGetPCIBusId, pci.data(), static_cast<int>(pci.size()), handle_of(index));
+      CUDA(cuDeviceTotalMem, &memory, handle_of(index));
+      all.push_back(
+          {{.model = model.data(),
+            .memory = {memory},
+            .cache = {static_cast<std::uint64_t>(attribute(index, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE))},
+            .pci = plain_pci_address(pci.data()),
+            .memory_peak = memory_peak(attribute(index, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE),
+                                       attribute(index, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH))},
+           static_cast<unsigned>(attribute(index, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
+                                 attribute(index, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR))});
+    }
+    return all;
+  }
+
+  void select(int device) override { CUDA(cuCtxSetCurrent, context_of(device)); }
+
+  bool enable_peer(int device, int peer) override {
+    int possible = 0;
+    CUDA(cuDeviceCanAccessPeer, &possible, handle_of(device), handle_of(peer));
+    if (possible == 0) return false;
+    const CUresult result = CUDA_TRY(cuCtxEnablePeerAccess, context_of(peer), 0);
+    if (result == CUDA_ERROR_TOO_MANY_PEERS) return false;
+    if (result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) check(result, "cuCtxEnablePeerAccess");
+    return true;
+  }
+
+  std::vector<Handle> load_kernels(int device, std::span<const char* const> names) override {
+    const int architecture = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+                             attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    const CudaImage* best = &cuda_images().back();
+    for (const CudaImage& image : cuda_images()) {
+      if (!image.is_ptx && image.architecture / 10 == architecture / 10 && image.architecture <= architecture)
+        best = &image;
+    }
+    CUmodule module = nullptr;
+    if (const CUresult result = CUDA_TRY(cuModuleLoadData, &module, best->bytes); result != CUDA_SUCCESS) {
+      throw Failure(
+          kinds::error,
+          formatted("pitot's kernels do not load on this sm_{} GPU: {}", architecture, name_of(result)),
+          "Build pitot with a CUDA toolkit that knows this GPU, and is no newer than the driver.");
+    }
+    std::vector<Handle> kernels;
+    for (const char* name : names) {
+      CUfunction function = nullptr;
+      CUDA(cuModuleGetFunction, &function, module, name);
+      kernels.push_back(function);
+    }
+    return kernels;
+  }
+
+  Handle acquire(Resource resource, Bytes size) override {
+    Handle handle = nullptr;
+    if (resource == Resource::memory) CUDA(cuMemAlloc, reinterpret_cast<CUdeviceptr*>(&handle), size.count);
+    if (resource == Resource::pinned_memory) {
+      CUDA(cuMemHostAlloc, &handle, size.count, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+    }
+    if (resource == Resource::stream)
+      CUDA(cuStreamCreate, reinterpret_cast<CUstream*>(&handle), CU_STREAM_NON_BLOCKING);
+    if (resource == Resource::event)
+      CUDA(cuEventCreate, reinterpret_cast<CUevent*>(&handle), CU_EVENT_DEFAULT);
+    return handle;
+  }
+
+  void release(Resource resource, Handle handle) noexcept override {
+    if (resource == Resource::memory) CUDA_TRY(cuMemFree, device_pointer(handle));
+    if (resource == Resource::pinned_memory) CUDA_TRY(cuMemFreeHost, handle);
+    if (resource == Resource::event) CUDA_TRY(cuEventDestroy, static_cast<CUevent>(handle));
+    if (resource != Resource::stream) return;
+    CUDA_TRY(cuStreamSynchronize, static_cast<CUstream>(handle));
+    CUDA_TRY(cuStreamDestroy, static_cast<CUstream>(handle));
+  }
+
+  void copy(Handle stream, void* to, void* from, Bytes size) override {
+    CUDA(cuMemcpyAsync, device_pointer(to), device_pointer(from), size.count, static_cast<CUstream>(stream));
+  }
+  void launch(Handle stream, Handle kernel, unsigned blocks, unsigned threads, void** arguments) override {
+    CUDA(cuLaunchKernel, static_cast<CUfunction>(kernel), blocks, 1, 1, threads, 1, 1, 0,
+         static_cast<CUstream>(stream), arguments, nullptr);
+  }
+  void record(Handle stream, Handle event) override {
+    CUDA(cuEventRecord, static_cast<CUevent>(event), static_cast<CUstream>(stream));
+  }
+  void wait_for(Handle stream, Handle event) override {
+    CUDA(cuStreamWaitEvent, static_cast<CUstream>(stream), static_cast<CUevent>(event), 0);
+  }
+  void finish(Handle stream) override { CUDA(cuStreamSynchronize, static_cast<CUstream>(stream)); }
+
+  Seconds between(Handle earlier, Handle later) override {
+    for (Handle event : {earlier, later}) CUDA(cuEventSynchronize, static_cast<CUevent>(event));
+    // By its first name, which every driver has; newer headers point to one that only newer drivers do.
+    static auto* const elapsed = library_.need<CUresult(float*, CUevent, CUevent)>("cuEventElapsedTime");
+    float milliseconds = 0;
+    check(elapsed(&milliseconds, static_cast<CUevent>(earlier), static_cast<CUevent>(later)),
+          "cuEventElapsedTime");
+    return Seconds{milliseconds / 1000.0};
+  }
+
+ private:
+  std::string name_of(CUresult result) const {
+    const char* name = nullptr;
+    CUDA_TRY(cuGetErrorName, result, &name);
+    return name != nullptr ? name : formatted("error {}", static_cast<int>(result));
+  }
+
+  void check(CUresult result, const char* call) const {
+    if (result == CUDA_SUCCESS) return;
+    const std::string message = formatted("{} failed with {}", call, name_of(result));
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+      throw Failure(kinds::too_large, message, "Use a smaller size, or an idle GPU.");
+    if (result == CUDA_ERROR_DEVICE_UNAVAILABLE || result == CUDA_ERROR_NOT_PERMITTED) {
+      throw Failure(kinds::error, message,
+                    "The GPU is in an exclusive or prohibited compute mode. Try again when it is free.");
+    }
+    throw Failure(kinds::device_error, message, "Look in dmesg for an Xid error at that time.");
+  }
+
+  CUdevice handle_of(int index) const {
+    CUdevice device = 0;
+    CUDA(cuDeviceGet, &device, index);
+    return device;
+  }
+
+  // 0 for one that this driver does not have.
+  int attribute(int index, CUdevice_attribute which) const {
+    int value = 0;
+    CUDA_TRY(cuDeviceGetAttribute, &value, which, handle_of(index));
+    return value;
+  }
+
+  // Contexts last as long as the worker.
+  CUcontext context_of(int index) {
+    CUcontext& context = contexts_[index];
+    if (context == nullptr) CUDA(cuDevicePrimaryCtxRetain, &context, handle_of(index));
+    return context;
+  }
+
+  Library library_;
+  int count_ = 0;
+  std::map<int, CUcontext> contexts_;
+};
+
+}  // namespace
+}  // namespace pitot
+
+void pitot_make_backend(std::unique_ptr<pitot::Backend>& backend) {
+  using namespace pitot;
+  Available<Library> library = Library::open({"libcuda.so.1"});
+  if (!library)
+    throw Failure(kinds::absent, "there is no NVIDIA driver (" + library.problem().message + ")",
+                  "Install NVIDIA's driver.");
+  backend = make_stream_backend("cuda", std::make_unique<CudaApi>(std::move(*library)));
+}

@@ -1,0 +1,194 @@
+// AMD GPUs through HIP. Kernels are compiled by hipRTC for the GPU at hand, however new it is. No structure
+// whose layout changes between ROCm versions is used.
+#define __HIP_DISABLE_CPP_FUNCTIONS__  // NOLINT(bugprone-reserved-identifier): HIP's own switch.
+#include <hip/hip_runtime_api.h>
+#include <hip/hiprtc.h>
+
+#include <array>
+#include <tuple>
+
+#include "common/kernel_source.hpp"
+#include "common/stream_backend.hpp"
+#include "core/format.hpp"
+#include "system/environment.hpp"
+#include "system/library.hpp"
+#include "topology/pci_bus.hpp"
+
+// Each function is looked up on its first use.
+#define HIP_TRY(function, ...)                                    \
+  [&] {                                                           \
+    static auto* const imported = PITOT_NEED(library_, function); \
+    return imported(__VA_ARGS__);                                 \
+  }()
+#define HIP(function, ...) check(HIP_TRY(function, __VA_ARGS__), #function)
+
+namespace pitot {
+namespace {
+
+Words versions_of(const std::string& library) {
+  return {library + ".7", library + ".6", library + ".5", library, "/opt/rocm/lib/" + library};
+}
+
+// hipRTC left the runtime for a library of its own in ROCm 5.3.
+std::string compile_kernels(const Library& runtime) {
+  const bool built_in = PITOT_FIND(runtime, hiprtcCreateProgram) != nullptr;
+  const Available<Library> separate = built_in ? runtime : Library::open(versions_of("libhiprtc.so"));
+  const Library& compiler = separate ? *separate : runtime;
+  hiprtcProgram program = nullptr;
+  PITOT_NEED(compiler, hiprtcCreateProgram)(&program, kernel_source().c_str(), "kernels.hip", 0, nullptr,
+                                            nullptr);
+  const std::unique_ptr<hiprtcProgram, decltype(&hiprtcDestroyProgram)> owner(
+      &program, PITOT_NEED(compiler, hiprtcDestroyProgram));
+  const auto fetch = [&](auto get_size, auto get) {
+    std::size_t size = 0;
+    get_size(program, &size);
+    std::string bytes(size, 0);
+    get(program, bytes.data());
+    return bytes;
+  };
+  if (PITOT_NEED(compiler, hiprtcCompileProgram)(program, 0, nullptr) != HIPRTC_SUCCESS) {
+    throw Failure(
+        kinds::error,
+        "hipRTC cannot compile pitot's kernels: " +
+            fetch(PITOT_NEED(compiler, hiprtcGetProgramLogSize), PITOT_NEED(compiler, hiprtcGetProgramLog)),
+        "Check that this ROCm version supports the GPU.");
+  }
+  return fetch(PITOT_NEED(compiler, hiprtcGetCodeSize), PITOT_NEED(compiler, hiprtcGetCode));
+}
+
+class HipApi final : public StreamApi {
+ public:
+  explicit HipApi(Library library) : library_(std::move(library)) {
+    // The count is left unwritten where there is no GPU.
+    if (HIP_TRY(hipGetDeviceCount, &count_) != hipSuccess) count_ = 0;
+  }
+
+  std::string version() const override {
+    int number = 0;
+    std::ignore = HIP_TRY(hipRuntimeGetVersion, &number);
+    return formatted("{}.{}", number / 10'000'000, number / 100'000 % 100);
+  }
+
+  std::vector<Description> describe() const override {
+    std::vector<Description> all;
+    for (int index = 0; index < count_; ++index) {
+      std::array<char, 256> model{};
+      std::array<char, 32> pci{};
+      std::size_t memory = 0;
+      HIP(hipDeviceGetName, model.data(), static_cast<int>(model.size()), index);
+      HIP(hipDeviceGetPCIBusId, pci.data(), static_cast<int>(pci.size()), index);
+      HIP(hipDeviceTotalMem, &memory, index);
+      // No peak is derived from the memory clock: how many transfers HIP's figure stands for differs by
+      // model.
+      all.push_back({{.model = model.data(),
+                      .memory = {memory},
+                      .cache = {static_cast<std::uint64_t>(attribute(index, hipDeviceAttributeL2CacheSize))},
+                      .pci = plain_pci_address(pci.data())},
+                     static_cast<unsigned>(attribute(index, hipDeviceAttributeMultiprocessorCount) *
+                                           attribute(index, hipDeviceAttributeMaxThreadsPerMultiProcessor))});
+    }
+    return all;
+  }
+
+  void select(int device) override { HIP(hipSetDevice, device); }
+
+  bool enable_peer(int device, int peer) override {
+    int possible = 0;
+    HIP(hipDeviceCanAccessPeer, &possible, device, peer);
+    if (possible == 0) return false;
+    const hipError_t result = HIP_TRY(hipDeviceEnablePeerAccess, peer, 0);
+    if (result != hipErrorPeerAccessAlreadyEnabled) check(result, "hipDeviceEnablePeerAccess");
+    return true;
+  }
+
+  std::vector<Handle> load_kernels(int /*device*/, std::span<const char* const> names) override {
+    hipModule_t module = nullptr;
+    HIP(hipModuleLoadData, &module, images_.emplace_back(compile_kernels(library_)).data());
+    std::vector<Handle> kernels;
+    for (const char* name : names) {
+      hipFunction_t function = nullptr;
+      HIP(hipModuleGetFunction, &function, module, name);
+      kernels.push_back(function);
+    }
+    return kernels;
+  }
+
+  Handle acquire(Resource resource, Bytes size) override {
+    Handle handle = nullptr;
+    if (resource == Resource::memory) HIP(hipMalloc, &handle, size.count);
+    if (resource == Resource::pinned_memory) {
+      HIP(hipHostMalloc, &handle, size.count,
+          hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent);
+    }
+    if (resource == Resource::stream)
+      HIP(hipStreamCreateWithFlags, reinterpret_cast<hipStream_t*>(&handle), hipStreamNonBlocking);
+    if (resource == Resource::event) HIP(hipEventCreate, reinterpret_cast<hipEvent_t*>(&handle));
+    return handle;
+  }
+
+  void release(Resource resource, Handle handle) noexcept override {
+    if (resource == Resource::memory) std::ignore = HIP_TRY(hipFree, handle);
+    if (resource == Resource::pinned_memory) std::ignore = HIP_TRY(hipHostFree, handle);
+    if (resource == Resource::event) std::ignore = HIP_TRY(hipEventDestroy, static_cast<hipEvent_t>(handle));
+    if (resource != Resource::stream) return;
+    std::ignore = HIP_TRY(hipStreamSynchronize, static_cast<hipStream_t>(handle));
+    std::ignore = HIP_TRY(hipStreamDestroy, static_cast<hipStream_t>(handle));
+  }
+
+  void copy(Handle stream, void* to, void* from, Bytes size) override {
+    HIP(hipMemcpyAsync, to, from, size.count, hipMemcpyDefault, static_cast<hipStream_t>(stream));
+  }
+  void launch(Handle stream, Handle kernel, unsigned blocks, unsigned threads, void** arguments) override {
+    HIP(hipModuleLaunchKernel, static_cast<hipFunction_t>(kernel), blocks, 1, 1, threads, 1, 1, 0,
+        static_cast<hipStream_t>(stream), arguments, nullptr);
+  }
+  void record(Handle stream, Handle event) override {
+    HIP(hipEventRecord, static_cast<hipEvent_t>(event), static_cast<hipStream_t>(stream));
+  }
+  void wait_for(Handle stream, Handle event) override {
+    HIP(hipStreamWaitEvent, static_cast<hipStream_t>(stream), static_cast<hipEvent_t>(event), 0);
+  }
+  void finish(Handle stream) override { HIP(hipStreamSynchronize, static_cast<hipStream_t>(stream)); }
+
+  Seconds between(Handle earlier, Handle later) override {
+    for (Handle event : {earlier, later}) HIP(hipEventSynchronize, static_cast<hipEvent_t>(event));
+    float milliseconds = 0;
+    HIP(hipEventElapsedTime, &milliseconds, static_cast<hipEvent_t>(earlier), static_cast<hipEvent_t>(later));
+    return Seconds{milliseconds / 1000.0};
+  }
+
+ private:
+  void check(hipError_t result, const char* call) const {
+    if (result == hipSuccess) return;
+    const std::string message = formatted("{} failed with {}", call, HIP_TRY(hipGetErrorName, result));
+    if (result == hipErrorOutOfMemory)
+      throw Failure(kinds::too_large, message, "Use a smaller size, or an idle GPU.");
+    throw Failure(kinds::device_error, message, "Look in dmesg for an amdgpu error at that time.");
+  }
+
+  int attribute(int index, hipDeviceAttribute_t which) const {
+    int value = 0;
+    HIP(hipDeviceGetAttribute, &value, which, index);
+    return value;
+  }
+
+  Library library_;
+  int count_ = 0;
+  Words images_;  // A module may read its image for as long as it is loaded.
+};
+
+}  // namespace
+}  // namespace pitot
+
+void pitot_make_backend(std::unique_ptr<pitot::Backend>& backend) {
+  using namespace pitot;
+  if (!path_exists(Path(system_root()) / "dev/kfd")) {
+    throw Failure(kinds::absent, "there is no AMD compute driver (/dev/kfd)",
+                  "Install amdgpu and ROCm; a container needs --device /dev/kfd.");
+  }
+  Available<Library> library = Library::open(versions_of("libamdhip64.so"));
+  if (!library)
+    throw Failure(kinds::absent, "there is no HIP runtime (" + library.problem().message + ")",
+                  "Install ROCm.");
+  backend = make_stream_backend("hip", std::make_unique<HipApi>(std::move(*library)));
+}

@@ -1,0 +1,216 @@
+// Copies between the host and devices. Bytes count once, as in nvbandwidth.
+#include <algorithm>
+#include <deque>
+
+#include "bench/benchmark.hpp"
+#include "bench/flow.hpp"
+#include "bench/gpu_limits.hpp"
+#include "bench/gpu_watch.hpp"
+#include "core/quantity.hpp"
+#include "core/random.hpp"
+#include "system/resources.hpp"
+
+namespace pitot {
+namespace {
+
+constexpr std::uint64_t warm_up_steps = 4;
+
+CopyBy way_of(const Point& point) {
+  return point.word("by") == "engine" ? CopyBy::engine
+                                      : (point.word("by") == "kernel" ? CopyBy::kernel : CopyBy::chase);
+}
+
+void settle(Draft& draft, Surroundings& around) {
+  Bytes size = around.points ? 128_MiB : 512_MiB;
+  // A copy with `all` at one end has a buffer for each GPU at the other.
+  if (draft.names_gpu("from") || draft.names_gpu("to")) {
+    for (const Gpu& gpu : around.inventory().usable())
+      size = std::min(size, round_down(gpu.memory / 16, 4_KiB));
+  }
+  draft.set_default("size", size);
+}
+
+Needs needs(const Point& point) {
+  const Bytes size = point.get<Bytes>("size");
+  const Bytes moved = size * (point.get<Count>("repeats") + warm_up_steps);
+  const bool several =
+      point.word("direction") == "both" || point.word("from") == "all" || point.word("to") == "all";
+  const bool by_host = point.word("from").starts_with("host") || point.word("to").starts_with("host");
+  Needs needs{.memory = by_host ? size * 2 : 0_B,
+              .expected = 5ms + moved / Rate{30e9},
+              .patience = 20s + moved / Rate{1e9} * (several ? 4 : 1)};
+  if (way_of(point) != CopyBy::engine && !is_multiple(size, 128_B)) {
+    needs.obstacle = {kinds::invalid, "a kernel needs a size that is a multiple of 128",
+                      "Use such a size, or by=engine."};
+  } else if (way_of(point) == CopyBy::chase && (several || size > 16_GiB)) {
+    needs.obstacle = {kinds::invalid, "by=chase is for one pair in one direction, and 16G at most",
+                      "Use from=each or to=each."};
+  } else if (several && by_host && !point.get<bool>("pinned")) {
+    needs.obstacle = {kinds::invalid, "pageable copies block their caller, so several cannot run at once",
+                      "Use pinned=true."};
+  }
+  return needs;
+}
+
+// Null stands for host memory, except between two of the host's own queues.
+std::vector<Device*> ends_named(Workbench& bench, const std::string& name, const std::string& other) {
+  if (name.starts_with("host") && !other.starts_with("host")) return {nullptr};
+  std::vector<Device*> ends;
+  for (const std::string& each : name == "all" ? names_of(bench.gpus) : Words{name})
+    ends.push_back(&bench.device(each));
+  return ends;
+}
+
+// With direction=both, each route is followed by its reverse.
+std::vector<Route> routes_of(const Point& point, Workbench& bench) {
+  const std::string& from = point.word("from");
+  const std::string& to = point.word("to");
+  std::vector<Route> routes;
+  for (Device* source : ends_named(bench, from, to)) {
+    for (Device* target : ends_named(bench, to, from)) {
+      if (source == target && (from == "all" || to == "all")) continue;
+      // The source writes. But a chase is the target's reading, and of one against all, all share the work.
+      const bool pulls =
+          source == nullptr ||
+          (target != nullptr && (way_of(point) == CopyBy::chase || (to == "all" && from != "all")));
+      routes.push_back({source, target, pulls ? target : source});
+      if (point.word("direction") == "one") continue;
+      const bool same_runner = source == nullptr || target == nullptr || from == "all" || to == "all";
+      routes.push_back({target, source, same_runner ? routes.back().runner : target});
+    }
+  }
+  if (routes.empty())
+    throw Failure(kinds::absent, "there are too few GPUs for this copy", "`pitot topo` shows them.");
+  return routes;
+}
+
+// How long each flow takes over its steps. All wait behind one gate, and where there are several, each goes
+// on copying after its time has been taken, so that the slowest never has the links to itself.
+std::vector<Seconds> time_together(std::deque<Flow>& flows, std::uint64_t steps, bool gated,
+                                   GpuWatch& watch) {
+  std::unique_ptr<Gate> gate = gated ? flows.front().queue().hold() : nullptr;
+  const std::unique_ptr<Event> go = flows.front().queue().record();
+  std::vector<std::pair<std::unique_ptr<Event>, std::unique_ptr<Event>>> spans;
+  // A driver may serve several queues in the order of their calls, so each stage is queued on all before the
+  // next.
+  for (Flow& flow : flows) {
+    flow.queue().wait_for(*go);
+    spans.emplace_back(flow.queue().record(), nullptr);
+  }
+  for (std::uint64_t step = 0; step < steps; ++step) {
+    for (Flow& flow : flows) flow.enqueue(1);
+  }
+  for (std::size_t i = 0; i < flows.size(); ++i) spans[i].second = flows[i].queue().record();
+  for (Flow& flow : flows) flow.enqueue(flows.size() > 1 ? steps * 2 : 0);
+  gate.reset();
+  watch.sample();
+  for (Flow& flow : flows) flow.queue().finish();
+  std::vector<Seconds> times;
+  times.reserve(spans.size());
+  for (const auto& [start, stop] : spans) times.push_back(stop->since(*start));
+  return times;
+}
+
+// Only one stream has a limit of its own: what several share, such as an uplink, is what they are run to
+// find.
+std::optional<Ceiling> ceiling_of(Workbench& bench, const Route& route, Bytes size) {
+  if (route.from == nullptr || route.to == nullptr) return pcie_ceiling(bench, *route.runner, size);
+  if (route.from != route.to) return peer_ceiling(bench, *route.from, *route.to, size);
+  std::optional<Ceiling> ceiling = memory_ceiling(*route.from, size * 2);
+  if (ceiling)
+    *ceiling = {ceiling->metric, ceiling->value / 2, "half of its memory's peak, as a copy reads and writes"};
+  return ceiling;
+}
+
+std::string path_text(Workbench& bench, const Flow& flow) {
+  const auto& [from, to, runner] = flow.route();
+  if (from == nullptr || to == nullptr) return "host";
+  if (from == to) return "local";
+  if (flow.path() == PeerPath::staged) return "staged through the host";
+  return nvlinks_between(bench.gpu(*from), bench.gpu(*to)) > 0 ? "NVLink" : "peer";
+}
+
+Trial measure(const Point& point, Workbench& bench) {
+  const Bytes size = point.get<Bytes>("size");
+  const Count steps = point.get<Count>("repeats");
+  const Memory host_memory = point.get<bool>("pinned") ? Memory::pinned : Memory::pageable;
+  const std::vector<Route> routes = routes_of(point, bench);
+  const bool by_host = routes.front().from == nullptr || routes.front().to == nullptr;
+  if ((by_host || routes.front().runner->info().is_cpu) && size * 2 * routes.size() > available_memory()) {
+    return Trial::unsupported(
+        {kinds::too_large, "the buffers do not fit the host's memory", "Use a smaller size."});
+  }
+  std::deque<Flow> flows;
+  std::vector<Device*> devices;
+  for (const Route& route : routes) {
+    flows.emplace_back(bench, route, size, way_of(point), host_memory, derive_seed(bench.seed, flows.size()));
+    devices.insert(devices.end(), {route.from, route.to});
+  }
+  std::erase(devices, nullptr);
+  GpuWatch watch(bench, devices);
+  for (Flow& flow : flows) flow.enqueue(warm_up_steps);
+  for (Flow& flow : flows) flow.reset();
+  const std::vector<Seconds> times =
+      time_together(flows, steps, !by_host || host_memory == Memory::pinned, watch);
+  for (Flow& flow : flows) flow.verify();
+
+  const Bytes each = flows.front().step_size() * steps;
+  const Seconds slowest = std::ranges::max(times);
+  const bool both = point.word("direction") == "both";
+  // Where a GPU runs several streams one way, it may do them in turn, and their own rates would add up to too
+  // much.
+  const bool share_queues = point.word("from") == "all" && point.word("to") == "all";
+  std::array<double, 2> rates{};
+  for (std::size_t i = 0; i < times.size(); ++i)
+    rates.at(both ? i % 2 : 0) += (each / (share_queues ? slowest : times[i])).per_second;
+  Trial trial{
+      .readings = {{"bandwidth", rates[0] + rates[1]},
+                   {"time",
+                    slowest.count() / static_cast<double>(steps * flows.front().operations_in_step())}},
+      .facts = {{"model", routes.front().runner->info().model}, {"path", path_text(bench, flows.front())}}};
+  if (both) trial.readings.insert(trial.readings.end(), {{"forward", rates[0]}, {"reverse", rates[1]}});
+  if (flows.size() > (both ? 2U : 1U)) trial.readings.push_back({"slowest", (each / slowest).per_second});
+  if (flows.size() == 1 && way_of(point) != CopyBy::chase &&
+      (by_host ? host_memory == Memory::pinned : flows.front().path() == PeerPath::direct)) {
+    trial.ceiling = ceiling_of(bench, routes.front(), size);
+  }
+  // A short burst may be over before the link has woken up.
+  watch.report(
+      trial, by_host && way_of(point) != CopyBy::chase && pcie_ceiling(bench, *routes.front().runner, size));
+  return trial;
+}
+
+}  // namespace
+
+Benchmark copy_benchmark() {
+  return {
+      .declaration =
+          {.name = "copy",
+           .summary = "Copies between the host and devices, one at a time or all at once",
+           .parameters =
+               {device("from", "With all, every GPU at once")
+                    .or_words({"each", "all"})
+                    .or_else(std::string("host")),
+                device("to", "With each, every GPU in turn")
+                    .or_words({"each", "all"})
+                    .or_else(std::string("each")),
+                size("size", 1_B, Bytes::max(), "Bytes in a copy").or_chosen("512M; 128M under a budget"),
+                flag("pinned", true, "Whether host memory is pinned"),
+                choice("direction", {"one", "both"}, "Both runs the reverse at the same time"),
+                choice("by", {"engine", "kernel", "chase"},
+                       "A copy engine, a kernel, or dependent loads for latency"),
+                count("repeats", 1, most_gated_work / 4, "Timed copies").or_else(Count{16})},
+           .metrics = {{"bandwidth", units::rate, Better::higher, "Of all streams together"},
+                       {"time", units::time, Better::lower,
+                        "For one copy of the slowest stream, or one load of a chase"},
+                       {"forward", units::rate, Better::higher, "With direction=both: from `from` to `to`"},
+                       {"reverse", units::rate, Better::higher, "With direction=both: the other way"},
+                       {"slowest", units::rate, Better::higher, "With all: the slowest stream"}},
+           .rises_with = "size"},
+      .settle = settle,
+      .needs = needs,
+      .measure = measure,
+  };
+}
+
+}  // namespace pitot

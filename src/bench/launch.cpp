@@ -1,0 +1,68 @@
+// What it costs the host to run a kernel that does next to nothing, by the host's clock.
+#include "bench/benchmark.hpp"
+#include "bench/gpu_watch.hpp"
+#include "core/quantity.hpp"
+#include "device/patterns.hpp"
+#include "system/clock.hpp"
+
+namespace pitot {
+namespace {
+
+Needs needs(const Point& point) {
+  const auto repeats = static_cast<double>(point.get<Count>("repeats"));
+  return {.expected = 20us * repeats, .patience = 20s + 5ms * repeats};
+}
+
+Trial measure(const Point& point, Workbench& bench) {
+  Device& device = bench.device(point.word("device"));
+  const std::unique_ptr<Buffer> line = device.allocate(kernel_granule, Memory::device);
+  const std::unique_ptr<Queue> queue = device.make_queue();
+  Patterns patterns(device, *queue);
+  // Each launch adds 1 to the tally for each word, so that none can go missing.
+  const std::uint32_t each = patterns.fill(*line, {.scale = 0, .offset = 1});
+  const KernelCall call{
+      .kernel = Kernel::read, .a = line.get(), .tally = &patterns.tally(), .size = kernel_granule};
+  const bool wait_for_each = point.word("wait") == "each";
+  const auto timed = [&](Count launches) {
+    const Instant start = Clock::now();
+    for (Count launch = 0; launch < launches; ++launch) {
+      queue->launch(call);
+      if (wait_for_each) queue->finish();
+    }
+    queue->finish();
+    return since(start);
+  };
+
+  const Count repeats = point.get<Count>("repeats");
+  GpuWatch watch(bench, {&device});
+  timed(repeats / 10 + 1);
+  patterns.take_sum();
+  const Seconds elapsed = timed(repeats);
+  watch.sample();
+  if (patterns.take_sum() != each * repeats) {
+    throw Failure(kinds::wrong_data, "not every kernel that was launched ran",
+                  "Look in dmesg for the driver's errors.");
+  }
+  Trial trial{.readings = {{"time", elapsed.count() / static_cast<double>(repeats)}},
+              .facts = {{"model", device.info().model}}};
+  watch.report(trial, false);
+  return trial;
+}
+
+}  // namespace
+
+Benchmark launch_benchmark() {
+  return {
+      .declaration =
+          {.name = "launch",
+           .summary = "The time to launch a kernel",
+           .parameters = {device("device", "With each, every GPU in turn").or_else(std::string("each")),
+                          choice("wait", {"each", "end"}, "Wait for every kernel, or only for the last"),
+                          count("repeats", 1, 1'000'000, "Timed launches").or_else(Count{1000})},
+           .metrics = {{"time", units::time, Better::lower, "For one launch"}}},
+      .needs = needs,
+      .measure = measure,
+  };
+}
+
+}  // namespace pitot

@@ -1,0 +1,80 @@
+// The kernel dialect (see dialect_host.hpp) as OpenCL C, CUDA and HIP. It is compiled as text, with the
+// kernels appended.
+
+typedef unsigned int Word;
+
+#ifdef __OPENCL_VERSION__
+
+typedef ulong Index;
+#define GLOBAL __global
+#define ARRAY __global Word* restrict
+#define DEVICE_FUNCTION static inline
+#define ENTRY __kernel
+#define WORKER ((Index)get_global_id(0))
+#define WORKERS ((Index)get_global_size(0))
+#define SPREAD(word) ((Lanes)(word))
+
+#ifdef CHUNKED
+typedef uint16 Lanes;
+#define LANE_COUNT 16
+DEVICE_FUNCTION Word sum_of_lanes(Lanes lanes) {
+  const uint4 four = lanes.lo.lo + lanes.lo.hi + lanes.hi.lo + lanes.hi.hi;
+  return four.x + four.y + four.z + four.w;
+}
+#else
+typedef uint4 Lanes;
+#endif
+
+#else
+
+typedef unsigned long long Index;
+#define GLOBAL
+#define ARRAY Word* __restrict__
+#define DEVICE_FUNCTION static __device__ inline
+#define ENTRY extern "C" __global__
+#define WORKER ((Index)blockIdx.x * blockDim.x + threadIdx.x)
+#define WORKERS ((Index)gridDim.x * blockDim.x)
+#define SPREAD(word) (Lanes{word, word, word, word})
+
+struct alignas(16) Lanes {
+  Word x, y, z, w;
+};
+DEVICE_FUNCTION Lanes operator+(Lanes a, Lanes b) {
+  return Lanes{a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
+}
+DEVICE_FUNCTION Lanes operator*(Lanes a, Word k) { return Lanes{a.x * k, a.y * k, a.z * k, a.w * k}; }
+DEVICE_FUNCTION void operator+=(Lanes& a, Lanes b) { a = a + b; }
+
+// Holds its stream until the host raises the flag to `ticket`, or for some seconds if it never does.
+ENTRY void hold_kernel(volatile Word* flag, Word ticket) {
+  const long long start = clock64();
+  while (*flag < ticket && clock64() - start < 8000000000LL) {
+  }
+}
+
+#endif
+
+#ifdef CHUNKED
+// A CPU: each worker has a contiguous part, and a cache line of the tally to itself.
+#define FOR_EACH(i, n) \
+  for (Index i = (n) * WORKER / WORKERS, end_of_share = (n) * (WORKER + 1) / WORKERS; i < end_of_share; ++i)
+#define TALLY(word) (tally[WORKER * 16] += (word))
+#else
+// A GPU: neighbours take neighbouring items, and each keeps several loads in flight.
+#define FOR_EACH(i, n) _Pragma("unroll 4") for (Index i = WORKER; i < (n); i += WORKERS)
+#define TALLY(word) (tally[WORKER] += (word))
+#define LANE_COUNT 4
+DEVICE_FUNCTION Word sum_of_lanes(Lanes lanes) { return lanes.x + lanes.y + lanes.z + lanes.w; }
+#endif
+
+#if defined(CHUNKED) && defined(__clang__)
+#define STORE(place, lanes) __builtin_nontemporal_store(lanes, place)
+#else
+#define STORE(place, lanes) (*(place) = (lanes))
+#endif
+
+#define KERNEL(name) \
+  ENTRY void name##_kernel(ARRAY a, ARRAY b, ARRAY c, ARRAY tally, Index words, Word scale, Word offset)
+#define LANES(array) ((GLOBAL Lanes*)(array))
+#define FRESH(place) (*(GLOBAL volatile Word*)(place))
+#define IS_FIRST_WORKER (WORKER == 0)

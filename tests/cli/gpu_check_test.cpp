@@ -1,0 +1,205 @@
+// pitot check on stand-in machines: the healthy pass, and each planted fault is named.
+#include "support/gpu_node.hpp"
+
+namespace pitot {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::ContainsRegex;
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+using testing::StartsWith;
+
+class Healthy : public GpuNode, public testing::WithParamInterface<const char*> {};
+
+// Among them are a machine with no NVLink, a slot that is x8 by design, links that idle at gen1, GPUs at
+// their power cap, and GPUs on a NUMA node that has no CPUs.
+TEST_P(Healthy, PassesWithEveryGpuPathMeasuredAndNoGpuNamed) {
+  become(GetParam());
+  const auto document = check(0);
+  EXPECT_THAT(findings_of(document, "warn"),
+              Each(Not(AllOf(HasSubstr("cuda:"), Not(StartsWith("noisy")), Not(StartsWith("busy"))))));
+  EXPECT_THAT(findings_of(document, "inconclusive"), Each(Not(HasSubstr("cuda:"))));
+  const std::size_t gpus = document["run"]["machines"][0]["gpus"].size();
+  std::size_t measured = 0;
+  for (const auto& result : document["results"])
+    measured += result["status"] == "ok" && result.contains("telemetry") ? 1U : 0U;
+  EXPECT_EQ(measured, gpus * 4 + 2 + gpus * gpus);
+}
+
+INSTANTIATE_TEST_SUITE_P(Every, Healthy, testing::Values("h100x8", "dgx1v", "pcie4"));
+
+using Fault = GpuNode;
+
+TEST_F(Fault, AGpuThatIsMissingFromItsBoard) {
+  become("h100x8", "missing:7");
+  EXPECT_THAT(findings_of(check(1), "fail"), ElementsAre("missing-gpu"));
+  become("pcie4", "missing:3");
+  check(0);
+  EXPECT_THAT(check(1, "--expect-gpus 4")["findings"][0]["message"],
+              HasSubstr("has 3 GPUs, and should have 4"));
+}
+
+TEST_F(Fault, AGpuThatFellOffTheBus) {
+  become("pcie4", "lost:2");
+  EXPECT_THAT(findings_of(check(1), "fail"), ElementsAre("missing-gpu 0000:3a:00.0"));
+}
+
+TEST_F(Fault, ALinkAtHalfItsWidthOrAnOlderGeneration) {
+  for (const auto& [fault, mode] : {std::pair{"x8:1", "gen4 x8"}, {"old-generation:1", "gen3 x16"}}) {
+    become("pcie4", fault);
+    const auto document = check(1);
+    EXPECT_THAT(findings_of(document, "fail"),
+                AllOf(Contains("degraded-link cuda:1"), Each(testing::EndsWith(" cuda:1"))));
+    EXPECT_THAT(document["findings"].dump(),
+                HasSubstr(std::string("runs at ") + mode + " under load, and should run at gen4 x16"));
+  }
+}
+
+TEST_F(Fault, OneNvlinkDown) {
+  become("h100x8", "nvlink-down:5");
+  EXPECT_THAT(findings_of(check(1), "fail"), ElementsAre("nvlink-down cuda:5"));
+  become("dgx1v", "nvlink-down:5");
+  EXPECT_THAT(findings_of(check(1), "fail"), ElementsAre("nvlink-down cuda:1 cuda:5"));
+}
+
+TEST_F(Fault, EveryNvlinkDown) {
+  become("dgx1v", "nvlinks-down");
+  EXPECT_THAT(findings_of(check(1), "fail"),
+              ElementsAre("nvlink-down cuda:0 cuda:1 cuda:2 cuda:3 cuda:4 cuda:5 cuda:6 cuda:7"));
+}
+
+TEST_F(Fault, OneGpuFifteenPercentSlowerThanItsPeers) {
+  become("h100x8", "slow:6");
+  EXPECT_THAT(findings_of(check(1), "fail"), ElementsAre("behind-peers cuda:6"));
+  EXPECT_THAT(run("pitot report").out,
+              AllOf(HasSubstr("FAIL: 1 fault, in cuda:6."), HasSubstr("STAND-IN"),
+                    ContainsRegex("Device memory cuda:6 .* fail\n"), HasSubstr("Device memory, 7 of 8")));
+}
+
+TEST_F(Fault, ThermalThrottling) {
+  become("pcie4", "hot:2");
+  EXPECT_THAT(findings_of(check(1), "fail"), ElementsAre("throttled cuda:2"));
+}
+
+TEST_F(Fault, OneFlippedBitNamesThePairAndTheRestGoesOn) {
+  become("pcie4", "flip:1");
+  const auto document = check(1);
+  EXPECT_THAT(findings_of(document, "fail"), ElementsAre("wrong-data cuda:1", "wrong-data cuda:1"));
+  EXPECT_THAT(document["findings"][0]["message"], HasSubstr("1 word from host arrived wrong on cuda:1"));
+  EXPECT_EQ(document["run"]["complete"], true);
+}
+
+TEST_F(Fault, ACopyThatHangsOrADriverThatCrashes) {
+  for (const std::string fault : {"hang", "crash"}) {
+    become("pcie4", fault + ":2");
+    const auto document = check(1, "--timeout 3s");
+    EXPECT_THAT(findings_of(document, "fail"), Contains(fault + " cuda:2"));
+    EXPECT_THAT(document["run"]["summary"], HasSubstr("in cuda:2"));
+    EXPECT_LE(findings_of(document, "fail").size(), 2U);
+  }
+  become("pcie4", "crash-at-start");
+  EXPECT_THAT(findings_of(check(1), "fail"), ElementsAre("crash"));
+}
+
+TEST_F(Fault, MemoryErrorsPendingRemapsAndAStoppedFabricManager) {
+  become("pcie4", "remap:0,ecc:3,replays:1");
+  const auto document = check(1);
+  EXPECT_THAT(findings_of(document, "fail"),
+              AllOf(Contains("remap-pending cuda:0"), Contains("wrong-data cuda:3")));
+  EXPECT_THAT(findings_of(document, "warn"), Contains("pcie-replays cuda:1"));
+  become("h100x8", "fabric");
+  EXPECT_THAT(findings_of(check(1), "fail"), Contains(StartsWith("fabric-down 0000:1a:00.0")));
+}
+
+TEST_F(Fault, GpusOnTheBusWithNoDriverFailButNoGpuAtAllIsOneLine) {
+  become("pcie4");
+  variables = {{"LD_LIBRARY_PATH", ""}};
+  EXPECT_THAT(findings_of(check(1), "fail"),
+              ElementsAre("no-driver 0000:1a:00.0 0000:2a:00.0 0000:3a:00.0 0000:4a:00.0"));
+  std::filesystem::remove_all(root / "sys");
+  check(0);
+  const Words lines = split(run("pitot report").out, '\n');
+  EXPECT_THAT(lines, Contains("Not here: 7 paths (no GPU was found).").Times(1));
+  EXPECT_THAT(lines, Contains(HasSubstr("GPU")).Times(1));
+}
+
+using NoFault = GpuNode;
+
+TEST_F(NoFault, AGpuThatIsBusyInMigModeOrHiddenIsInconclusive) {
+  become("pcie4", "busy:0,mig:3");
+  const auto document = check(4);
+  EXPECT_THAT(findings_of(document, "inconclusive"),
+              AllOf(Contains("gpu-busy cuda:0"), Contains("gpu-mig 0000:4a:00.0")));
+  EXPECT_THAT(document["results"].dump(), Not(HasSubstr("cuda:0")));
+
+  become("h100x8");
+  variables = {{"CUDA_VISIBLE_DEVICES", "0,1,2,3,4,6,7"}};
+  EXPECT_THAT(findings_of(check(4, "--expect-gpus 8"), "inconclusive"), Contains("gpu-hidden 0000:6a:00.0"));
+  become("pcie4", "lost:3");
+  variables = {{"SLURM_JOB_ID", "1"}};
+  EXPECT_THAT(findings_of(check(4), "inconclusive"), Contains("gpu-hidden 0000:4a:00.0"));
+}
+
+TEST_F(NoFault, AGpuThatReportsNoClocksOrAMachineWithoutNvmlIsStillMeasured) {
+  for (const char* fault : {"reports-nothing", "no-nvml"}) {
+    become("pcie4", fault);
+    EXPECT_THAT(findings_of(check(0), "fail"), IsEmpty());
+  }
+}
+
+TEST_F(NoFault, AUsersMachineTypeStatesWhatToExpect) {
+  become("pcie4", "x8");
+  variables = {{"PITOT_HARDWARE",
+                scratch.write("mine.toml", "[[machine]]\nname = 'narrow'\ngpus = 4\npcie_lanes = 8\n")}};
+  check(0, "--machine narrow");
+  EXPECT_THAT(findings_of(check(1, "--machine hgx-h100"), "fail"),
+              AllOf(Contains("missing-gpu"), Contains(StartsWith("wrong-model"))));
+  EXPECT_THAT(run("pitot check --machine narow").err, HasSubstr("Did you mean 'narrow'"));
+}
+
+TEST_F(Fault, WhatOnlyLoadBringsOutIsFoundAndStored) {
+  become("pcie4", "remap-under-load:1");
+  EXPECT_THAT(findings_of(check(1), "fail"), ElementsAre("remap-pending cuda:1"));
+  EXPECT_THAT(run("pitot report").out,
+              AllOf(HasSubstr("after measuring"), Not(HasSubstr("no row remap pending"))));
+  become("pcie4", "lost-under-load:1");
+  EXPECT_THAT(findings_of(check(1), "fail"), ElementsAre("missing-gpu 0000:2a:00.0"));
+}
+
+TEST_F(NoFault, AGpuOnWhichNothingCouldBeMeasuredIsNoPass) {
+  become("pcie4", "full:2");
+  EXPECT_THAT(findings_of(check(4), "inconclusive"), Contains("gpu-unmeasured cuda:2"));
+  become("pcie4", "mig:0,mig-instances");
+  EXPECT_THAT(findings_of(check(4), "inconclusive"), Contains(StartsWith("gpu-hidden 0000:2a:00.0")));
+}
+
+TEST_F(NoFault, ADriverThatIsSlowToStartHasNotHung) {
+  become("pcie4", "slow-start:0");
+  json_of("pitot run launch device=cuda:0 repeats=5 --trials 1 --timeout 1500ms");
+}
+
+TEST_F(NoFault, AVirtualMachineMayHideANarrowSlotButNotOnABoard) {
+  become("pcie4");
+  root.write("sys/hypervisor/type", "xen");
+  EXPECT_THAT(findings_of(check(0), "warn"),
+              AllOf(Contains("slow-slot cuda:3"), Contains("below-hardware cuda:3")));
+  become("h100x8", "x8:3");
+  root.write("sys/hypervisor/type", "xen");
+  EXPECT_THAT(findings_of(check(1), "fail"), ElementsAre("degraded-link cuda:3"));
+}
+
+TEST_F(NoFault, AnOlderSlotWarnsAndANarrowUplinkSetsTheLimit) {
+  become("pcie4", "old-slot:1");
+  EXPECT_THAT(findings_of(check(0), "warn"), Contains("slow-slot cuda:1"));
+  describe_link(Path(gpu_folder(0, 0)).parent_path().parent_path(), {3, 16});
+  EXPECT_EQ(json_of("pitot run copy to=cuda:0 --trials 1")["results"][0]["ceiling"]["source"],
+            "PCIe gen3 x16");
+}
+
+}  // namespace
+}  // namespace pitot

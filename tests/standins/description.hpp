@@ -1,0 +1,48 @@
+// The machine that the stand-ins play: the JSON file that STANDIN_MACHINE names, with the faults that
+// STANDIN_FAULTS lists, as in "slow:3,hot:5". A fault without a number is every GPU's.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/text.hpp"
+#include "topology/pcie.hpp"
+
+namespace pitot::standin {
+
+inline constexpr int into_switch = -1;
+
+struct Port {
+  int peer = into_switch;
+  bool up = true;
+};
+
+struct GpuDescription {
+  std::string pci;
+  int uplink = 0;  // GPUs with the same share it.
+  PcieMode slot;
+  PcieMode link;  // Under load.
+  std::vector<Port> ports;
+  Words faults;
+
+  bool has(const char* fault) const { return contains(faults, fault); }
+};
+
+struct Description {
+  std::string model;
+  int architecture = 0;
+  int memory_kilohertz = 0;
+  int bus_bits = 0;
+  double memory_rate = 0;
+  double pcie_rate = 0;  // Of a sound x16 link.
+  double nvlink_rate = 0;
+  std::vector<GpuDescription> gpus;  // Without those that are missing.
+};
+
+// Small, since every byte is really moved.
+inline constexpr std::size_t gpu_memory = 4 << 20;
+inline constexpr int gpu_cache = 32 << 10;
+
+Description describe_machine(const std::string& file, const std::string& faults);
+
+}  // namespace pitot::standin

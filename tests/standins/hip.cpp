@@ -1,0 +1,151 @@
+// libamdhip64 over the simulator, with hipRTC inside it as in ROCm 5.2. It compiles nothing: a program's
+// "code" is its source.
+#define __HIP_DISABLE_CPP_FUNCTIONS__  // NOLINT(bugprone-reserved-identifier): HIP's own switch.
+#include <hip/hip_runtime_api.h>
+#include <hip/hiprtc.h>
+
+#include <cstdio>
+#include <cstring>
+
+#include "standins/simulator.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name): AMD's
+// names.
+using namespace pitot::standin;
+
+namespace {
+
+int& current() {
+  thread_local int device = 0;
+  return device;
+}
+
+Simulator& machine() { return Simulator::instance(); }
+SimulatedStream& stream_of(hipStream_t stream) { return *reinterpret_cast<SimulatedStream*>(stream); }
+SimulatedEvent& event_of(hipEvent_t event) { return *reinterpret_cast<SimulatedEvent*>(event); }
+std::string& source_of(hiprtcProgram program) { return *reinterpret_cast<std::string*>(program); }
+
+hipError_t result_of(Error error) {
+  return error == Error::none ? hipSuccess
+                              : (error == Error::out_of_memory ? hipErrorOutOfMemory : hipErrorInvalidValue);
+}
+
+template <typename T, typename Value>
+hipError_t give(T* place, Value value) {
+  *place = value;
+  return hipSuccess;
+}
+
+hipError_t give_text(char* place, int room, const std::string& text) {
+  std::snprintf(place, static_cast<std::size_t>(room), "%s", text.c_str());
+  return hipSuccess;
+}
+
+template <typename Call>
+hipError_t after(Call call) {
+  call();
+  return hipSuccess;
+}
+
+}  // namespace
+
+const char* hipGetErrorName(hipError_t /*error*/) { return "a stand-in's error"; }
+hipError_t hipRuntimeGetVersion(int* version) { return give(version, HIP_VERSION); }
+hipError_t hipGetDeviceCount(int* count) { return give(count, static_cast<int>(machine().visible().size())); }
+hipError_t hipDeviceGetName(char* name, int room, hipDevice_t /*device*/) {
+  return give_text(name, room, "stand-in");
+}
+hipError_t hipDeviceGetPCIBusId(char* address, int room, int device) {
+  return give_text(address, room, machine().gpu(device).pci);
+}
+hipError_t hipDeviceTotalMem(size_t* bytes, hipDevice_t /*device*/) { return give(bytes, gpu_memory); }
+hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t which, int /*device*/) {
+  return give(value, which == hipDeviceAttributeL2CacheSize ? gpu_cache : 2);
+}
+hipError_t hipSetDevice(int device) { return give(&current(), device); }
+hipError_t hipDeviceCanAccessPeer(int* possible, int device, int peer) {
+  return give(possible, machine().can_reach(device, peer) ? 1 : 0);
+}
+hipError_t hipDeviceEnablePeerAccess(int peer, unsigned /*flags*/) {
+  return machine().enable_peer(current(), peer) ? hipSuccess : hipErrorPeerAccessAlreadyEnabled;
+}
+
+hipError_t hipModuleLoadData(hipModule_t* module, const void* image) {
+  *module = nullptr;
+  return std::strstr(static_cast<const char*>(image), "KERNEL(triad)") != nullptr ? hipSuccess
+                                                                                  : hipErrorInvalidImage;
+}
+hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t /*module*/, const char* name) {
+  *function = reinterpret_cast<hipFunction_t>(const_cast<char*>(Simulator::find_kernel(name)));
+  return *function != nullptr ? hipSuccess : hipErrorNotFound;
+}
+
+hipError_t hipMalloc(void** pointer, size_t size) {
+  return result_of(machine().allocate(current(), size, pointer));
+}
+hipError_t hipHostMalloc(void** pointer, size_t size, unsigned /*flags*/) {
+  return result_of(machine().allocate(host, size, pointer));
+}
+hipError_t hipFree(void* pointer) { return result_of(machine().release(pointer)); }
+hipError_t hipHostFree(void* pointer) { return result_of(machine().release(pointer)); }
+
+hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned /*flags*/) {
+  return give(stream, reinterpret_cast<hipStream_t>(machine().make_stream(current())));
+}
+hipError_t hipStreamDestroy(hipStream_t stream) {
+  return after([&] { machine().drop_stream(&stream_of(stream)); });
+}
+hipError_t hipStreamSynchronize(hipStream_t stream) {
+  return after([&] { machine().run_until([&] { return stream_of(stream).work.empty(); }); });
+}
+hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned /*flags*/) {
+  return after([&] { Simulator::wait_for(stream_of(stream), event_of(event)); });
+}
+
+hipError_t hipEventCreate(hipEvent_t* event) {
+  return give(event, reinterpret_cast<hipEvent_t>(machine().make_event(current())));
+}
+hipError_t hipEventDestroy(hipEvent_t /*event*/) { return hipSuccess; }
+hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
+  return after([&] { machine().record(stream_of(stream), event_of(event)); });
+}
+hipError_t hipEventSynchronize(hipEvent_t event) {
+  return after([&] { machine().run_until([&] { return event_of(event).time.has_value(); }); });
+}
+hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop) {
+  return result_of(Simulator::elapsed(event_of(start), event_of(stop), milliseconds));
+}
+
+hipError_t hipMemcpyAsync(void* to, const void* from, size_t size, hipMemcpyKind /*kind*/,
+                          hipStream_t stream) {
+  return result_of(machine().copy(stream_of(stream), to, from, size));
+}
+hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned blocks, unsigned /*y*/, unsigned /*z*/,
+                                 unsigned threads, unsigned /*ty*/, unsigned /*tz*/, unsigned /*shared*/,
+                                 hipStream_t stream, void** arguments, void** /*extra*/) {
+  if (stream_of(stream).gpu != current()) return hipErrorInvalidHandle;
+  return result_of(machine().launch(stream_of(stream), reinterpret_cast<const char*>(function),
+                                    std::size_t{blocks} * threads, arguments));
+}
+
+hiprtcResult hiprtcCreateProgram(hiprtcProgram* program, const char* source, const char* /*name*/,
+                                 int /*count*/, const char** /*headers*/, const char** /*names*/) {
+  *program = reinterpret_cast<hiprtcProgram>(new std::string(source));
+  return HIPRTC_SUCCESS;
+}
+hiprtcResult hiprtcDestroyProgram(hiprtcProgram* program) {
+  delete &source_of(*program);
+  return HIPRTC_SUCCESS;
+}
+hiprtcResult hiprtcCompileProgram(hiprtcProgram /*program*/, int /*count*/, const char** /*options*/) {
+  return HIPRTC_SUCCESS;
+}
+hiprtcResult hiprtcGetCodeSize(hiprtcProgram program, size_t* size) {
+  *size = source_of(program).size();
+  return HIPRTC_SUCCESS;
+}
+hiprtcResult hiprtcGetCode(hiprtcProgram program, char* code) {
+  source_of(program).copy(code, source_of(program).size());
+  return HIPRTC_SUCCESS;
+}
+// NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,247 @@
+#include "standins/simulator.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <limits>
+#include <thread>
+
+#include <fstream>
+#include "core/format.hpp"
+#include "device/host_kernels.hpp"
+#include "system/environment.hpp"
+#include "system/files.hpp"
+
+namespace pitot::standin {
+namespace {
+
+constexpr std::size_t deepest_queue = 1024;
+constexpr const char* hold_kernel = "hold_kernel";
+
+[[noreturn]] void die(const char* why) {
+  const rlimit no_core{};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  std::fprintf(stderr, "stand-in: %s\n", why);
+  std::abort();
+}
+
+void enqueue(SimulatedStream& stream, Work work) {
+  if (stream.work.size() == deepest_queue && stream.work.front().ready) die("a held stream's queue is full");
+  stream.work.push_back(std::move(work));
+}
+
+}  // namespace
+
+bool has_been_loaded() { return path_exists(Path(system_root()) / "clocks/loaded"); }
+
+Simulator& Simulator::instance() {
+  static Simulator simulator;
+  return simulator;
+}
+
+Simulator::Simulator()
+    : machine_(
+          describe_machine(environment_variable("STANDIN_MACHINE"), environment_variable("STANDIN_FAULTS"))) {
+  const Words chosen = split(environment_variable("CUDA_VISIBLE_DEVICES"), ',');
+  for (int index = 0; index < static_cast<int>(machine_.gpus.size()); ++index) {
+    if (gpu(index).has("crash-at-start")) die("the driver crashes");
+    const bool hidden = !chosen.front().empty() && !contains(chosen, std::to_string(index));
+    const bool lost = gpu(index).has("lost") || (gpu(index).has("lost-under-load") && has_been_loaded());
+    // Where one GPU has MIG instances, CUDA offers no whole GPU.
+    const bool beside_mig = gpu(0).has("mig-instances");
+    if (!hidden && !lost && !beside_mig && !gpu(index).has("mig")) visible_.push_back(index);
+  }
+}
+
+bool Simulator::is_loaded(int gpu) const {
+  return std::ranges::any_of(
+      streams_, [&](const SimulatedStream& stream) { return stream.gpu == gpu && !stream.work.empty(); });
+}
+
+bool Simulator::can_reach(int gpu, int peer) const {
+  return std::ranges::any_of(
+             this->gpu(gpu).ports,
+             [&](const Port& port) { return port.up && (port.peer == peer || port.peer == into_switch); }) &&
+         std::ranges::any_of(this->gpu(peer).ports, &Port::up);
+}
+
+Error Simulator::allocate(int gpu, std::size_t size, void** address) {
+  std::size_t used = size;
+  for (const auto& [start, allocation] : allocations_) used += allocation.gpu == gpu ? allocation.size : 0;
+  if (size == 0) return Error::invalid_value;
+  if (gpu != host && (this->gpu(gpu).has("lost-under-load") || this->gpu(gpu).has("remap-under-load"))) {
+    std::ofstream(Path(system_root()) / "clocks/loaded") << "yes";
+  }
+  if (gpu != host && (used > gpu_memory || this->gpu(gpu).has("full"))) return Error::out_of_memory;
+  Allocation allocation{gpu, size, std::vector<std::byte>(size, std::byte{0xcd})};
+  *address = allocation.memory.data();
+  allocations_.emplace(static_cast<std::byte*>(*address), std::move(allocation));
+  return Error::none;
+}
+
+// Freeing memory waits for every stream, as it does in CUDA.
+Error Simulator::release(void* address) {
+  run_until([&] {
+    return std::ranges::all_of(streams_, [](const SimulatedStream& stream) { return stream.work.empty(); });
+  });
+  return allocations_.erase(static_cast<std::byte*>(address)) == 1 ? Error::none : Error::invalid_value;
+}
+
+void Simulator::drop_stream(SimulatedStream* stream) {
+  run_until([&] { return stream->work.empty(); });
+  std::erase_if(streams_, [&](const SimulatedStream& other) { return &other == stream; });
+}
+
+std::optional<int> Simulator::owner_of(const void* address, std::size_t size) const {
+  const auto* byte = static_cast<const std::byte*>(address);
+  auto after = allocations_.upper_bound(byte);
+  if (after == allocations_.begin()) return std::nullopt;
+  const auto& [start, allocation] = *--after;
+  if (byte >= start + allocation.size) return std::nullopt;
+  if (byte + size > start + allocation.size) throw std::out_of_range("past an allocation's end");
+  return allocation.gpu;
+}
+
+void Simulator::add_transfer(Work& work, int from, int to, double bytes) const {
+  const auto pace = [&](int index) { return gpu(index).has("slow") ? 0.85 : 1; };
+  const auto over_pcie = [&](int index, const char* direction) {
+    const GpuDescription& end = gpu(index);
+    const bool lopsided = end.has("lopsided") && std::string_view(direction) == "up";
+    const double share = end.link.rate().per_second / PcieMode{end.slot.generation, 16}.rate().per_second;
+    const double cliff = end.has("cliff") && bytes > 100e3 ? 0.3 : 1;
+    work.shares[formatted("pcie {} {}", end.uplink, direction)] +=
+        bytes / (machine_.pcie_rate * share * cliff * (lopsided ? 0.6 : 1));
+  };
+  if (from == to && from != host) {
+    work.shares[formatted("memory {}", from)] += 2 * bytes / (machine_.memory_rate * pace(from));
+  } else if (from != host && to != host && (peers_.contains({from, to}) || peers_.contains({to, from}))) {
+    for (const auto& [near, far, way] : {std::tuple{from, to, "out"}, {to, from, "in"}}) {
+      const std::vector<Port>& ports = gpu(near).ports;
+      const int peer = ports.front().peer == into_switch ? into_switch : far;
+      const auto links =
+          std::ranges::count_if(ports, [&](const Port& port) { return port.up && port.peer == peer; });
+      work.shares[formatted("nvlink {} {} {}", near, peer, way)] +=
+          bytes / (machine_.nvlink_rate * static_cast<double>(links));
+    }
+  } else {
+    if (from != host) over_pcie(from, "up");
+    if (to != host) over_pcie(to, "down");
+  }
+}
+
+// The tally and other small things are spared, so that a fault shows in what is measured.
+void Simulator::plant_faults(Work& work, int from, int to, void* target) const {
+  const auto either_has = [&](const char* fault) {
+    return (from != host && gpu(from).has(fault)) || (to != host && gpu(to).has(fault));
+  };
+  if (either_has("crash")) work.effect = [] { die("the driver crashes"); };
+  if (either_has("hang")) work.effect = [] { std::this_thread::sleep_for(1h); };
+  if (from == host && either_has("flip")) {
+    work.effect = [copy = work.effect, target] {
+      copy();
+      static_cast<std::byte*>(target)[1234] ^= std::byte{0x10};
+    };
+  }
+}
+
+Error Simulator::copy(SimulatedStream& stream, void* to, const void* from, std::size_t size) try {
+  const std::optional<int> source = owner_of(from, size);
+  const std::optional<int> target = owner_of(to, size);
+  Work work{.effect = [=] { std::memmove(to, from, size); }};
+  const bool pageable = !source || !target;
+  add_transfer(work, source.value_or(host), target.value_or(host),
+               static_cast<double>(size) * (pageable ? 3 : 1));
+  if (size > 8192) plant_faults(work, source.value_or(host), target.value_or(host), to);
+  enqueue(stream, std::move(work));
+  if (pageable) run_until([&] { return stream.work.empty(); });
+  return Error::none;
+} catch (const std::out_of_range&) {
+  return Error::invalid_value;
+}
+
+const char* Simulator::find_kernel(const std::string& name) {
+  const auto* found = std::ranges::find(kernel_names, name);
+  return found != kernel_names.end() ? *found : (name == hold_kernel ? hold_kernel : nullptr);
+}
+
+Error Simulator::launch(SimulatedStream& stream, const char* kernel, std::size_t workers,
+                        void** arguments) try {
+  const auto array = [&](std::size_t i) { return *static_cast<Word**>(arguments[i]); };
+  if (kernel == hold_kernel) {
+    enqueue(stream, {.ready = [flag = array(0), ticket = *static_cast<Word*>(arguments[1])] {
+              return *flag >= ticket;
+            }});
+    return owner_of(array(0), 4) == host ? Error::none : Error::illegal_address;
+  }
+  const auto which = static_cast<Kernel>(std::ranges::find(kernel_names, kernel) - kernel_names.begin());
+  const std::array arrays{array(0), array(1), array(2), array(3)};
+  const Index words = *static_cast<Index*>(arguments[4]);
+  const Word scale = *static_cast<Word*>(arguments[5]);
+  const Word offset = *static_cast<Word*>(arguments[6]);
+  Work work{.effect = [=] {
+    host_kernel(which, Isa::portable)(arrays[0], arrays[1], arrays[2], arrays[3], words, scale, offset, {});
+  }};
+  if (arrays[3] != nullptr && owner_of(arrays[3], workers * 4) != stream.gpu) return Error::illegal_address;
+  for (std::size_t i = 0; i < 3 && arrays.at(i) != nullptr; ++i) {
+    const std::optional<int> owner = owner_of(arrays.at(i), words * 4);
+    if (!owner || (owner != host && owner != stream.gpu && !peers_.contains({stream.gpu, *owner})))
+      return Error::illegal_address;
+    const bool written = i == 0 && which != Kernel::read && which != Kernel::count_wrong;
+    const double bytes = static_cast<double>(words) * (owner == stream.gpu ? 2 : 4);
+    add_transfer(work, written ? stream.gpu : *owner, written ? *owner : stream.gpu, bytes);
+    if (which == Kernel::chase) work.shares["latency"] = offset * (owner == stream.gpu ? 0.3e-6 : 1e-6);
+  }
+  enqueue(stream, std::move(work));
+  return Error::none;
+} catch (const std::out_of_range&) {
+  return Error::illegal_address;
+}
+
+void Simulator::record(SimulatedStream& stream, SimulatedEvent& event) {
+  event.time.reset();
+  enqueue(stream, {.effect = [this, &event] { event.time = now_; }});
+}
+
+void Simulator::wait_for(SimulatedStream& stream, const SimulatedEvent& event) {
+  enqueue(stream, {.ready = [&event] { return event.time.has_value(); }});
+}
+
+// Each resource is shared evenly by the work that is using it, and work goes at the pace of its busiest one.
+void Simulator::run_until(const std::function<bool()>& done) {
+  while (!done()) {
+    std::vector<std::pair<SimulatedStream*, double>> running;
+    std::map<std::string, double> users;
+    for (SimulatedStream& stream : streams_) {
+      if (stream.work.empty() || (stream.work.front().ready && !stream.work.front().ready())) continue;
+      running.emplace_back(&stream, 0);
+      for (const auto& [resource, seconds] : stream.work.front().shares) ++users[resource];
+    }
+    if (running.empty()) die("a wait for a stream that is held would never end");
+    double step = std::numeric_limits<double>::max();
+    for (auto& [stream, whole] : running) {
+      for (const auto& [resource, seconds] : stream->work.front().shares)
+        whole = std::max(whole, seconds * users[resource]);
+      step = std::min(step, whole * stream->work.front().left);
+    }
+    now_ += step;
+    for (const auto& [stream, whole] : running) {
+      Work& work = stream->work.front();
+      work.left = whole == 0 ? 0 : work.left - step / whole;
+      if (work.left > 1e-9) continue;
+      if (work.effect) work.effect();
+      stream->work.pop_front();
+    }
+  }
+}
+
+Error Simulator::elapsed(const SimulatedEvent& start, const SimulatedEvent& stop, float* milliseconds) {
+  if (start.gpu != stop.gpu) return Error::invalid_value;
+  if (!start.time || !stop.time) return Error::not_ready;
+  *milliseconds = static_cast<float>((*stop.time - *start.time) * 1000);
+  return Error::none;
+}
+
+}  // namespace pitot::standin

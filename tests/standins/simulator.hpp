@@ -1,0 +1,95 @@
+// GPUs on a virtual clock. Work waits in its stream until someone waits for it, so that a missing wait shows
+// as missing data. Then real bytes move, and streams that use one link or memory share its rate.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <list>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "standins/description.hpp"
+
+namespace pitot::standin {
+
+inline constexpr int host = -1;
+
+enum class Error { none, invalid_value, out_of_memory, illegal_address, not_found, not_ready };
+
+struct SimulatedEvent {
+  int gpu = 0;
+  std::optional<double> time;
+};
+
+struct Work {
+  std::map<std::string, double>
+      shares;  // The resources that it uses, each with the seconds that it needs of it.
+  double left = 1;
+  std::function<bool()> ready;
+  std::function<void()> effect;
+};
+
+struct SimulatedStream {
+  int gpu = 0;
+  std::deque<Work> work;
+};
+
+// Whether any process has yet loaded a GPU of this machine. A file under PITOT_SYSROOT remembers it.
+bool has_been_loaded();
+
+class Simulator {
+ public:
+  // The one that the environment describes.
+  static Simulator& instance();
+
+  const Description& machine() const { return machine_; }
+  const GpuDescription& gpu(int index) const { return machine_.gpus.at(static_cast<std::size_t>(index)); }
+  // The GPUs that CUDA and HIP offer, by their own numbers.
+  const std::vector<int>& visible() const { return visible_; }
+  bool is_loaded(int gpu) const;
+  bool can_reach(int gpu, int peer) const;
+  // Returns whether it is new.
+  bool enable_peer(int gpu, int peer) { return peers_.emplace(gpu, peer).second; }
+
+  // `gpu` may be `host`, for pinned memory.
+  Error allocate(int gpu, std::size_t size, void** address);
+  Error release(void* address);
+  SimulatedStream* make_stream(int gpu) { return &streams_.emplace_back(SimulatedStream{gpu}); }
+  void drop_stream(SimulatedStream* stream);
+  SimulatedEvent* make_event(int gpu) { return &events_.emplace_back(SimulatedEvent{gpu}); }
+
+  Error copy(SimulatedStream& stream, void* to, const void* from, std::size_t size);
+  // A kernel is its name.
+  static const char* find_kernel(const std::string& name);
+  Error launch(SimulatedStream& stream, const char* kernel, std::size_t workers, void** arguments);
+  void record(SimulatedStream& stream, SimulatedEvent& event);
+  static void wait_for(SimulatedStream& stream, const SimulatedEvent& event);
+  void run_until(const std::function<bool()>& done);
+  static Error elapsed(const SimulatedEvent& start, const SimulatedEvent& stop, float* milliseconds);
+
+ private:
+  struct Allocation {
+    int gpu;
+    std::size_t size;
+    std::vector<std::byte> memory;
+  };
+
+  Simulator();
+  // Nothing for memory that is not the driver's; throws if the range leaves its allocation.
+  std::optional<int> owner_of(const void* address, std::size_t size) const;
+  void add_transfer(Work& work, int from, int to, double bytes) const;
+  void plant_faults(Work& work, int from, int to, void* target) const;
+
+  Description machine_;
+  std::vector<int> visible_;
+  std::map<const std::byte*, Allocation> allocations_;
+  std::list<SimulatedStream> streams_;
+  std::deque<SimulatedEvent> events_;
+  std::set<std::pair<int, int>> peers_;
+  double now_ = 0;
+};
+
+}  // namespace pitot::standin
