@@ -58,10 +58,15 @@ ENTRY void hold_kernel(volatile Word* flag, Word ticket) {
 // A CPU: each worker has a contiguous part, and a cache line of the tally to itself.
 #define FOR_EACH(i, n) \
   for (Index i = (n) * WORKER / WORKERS, end_of_share = (n) * (WORKER + 1) / WORKERS; i < end_of_share; ++i)
+// A core's prefetchers keep more lines in flight over four streams than over one.
+#define FOR_ALL(i, n)                                                                                        \
+  for (Index first = (n) * WORKER / WORKERS, count = (n) * (WORKER + 1) / WORKERS - first, k = 0, i = first; \
+       k < count; ++k, i = first + (k < count / 4 * 4 ? k % 4 * (count / 4) + k / 4 : k))
 #define TALLY(word) (tally[WORKER * 16] += (word))
 #else
 // A GPU: neighbours take neighbouring items, and each keeps several loads in flight.
 #define FOR_EACH(i, n) _Pragma("unroll 4") for (Index i = WORKER; i < (n); i += WORKERS)
+#define FOR_ALL FOR_EACH
 #define TALLY(word) (tally[WORKER] += (word))
 #define LANE_COUNT 4
 DEVICE_FUNCTION Word sum_of_lanes(Lanes lanes) { return lanes.x + lanes.y + lanes.z + lanes.w; }

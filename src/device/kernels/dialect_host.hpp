@@ -2,6 +2,7 @@
 //
 //   KERNEL(name)     begins a kernel, whose arguments are a, b, c, words, scale and offset
 //   FOR_EACH(i, n)   this worker's share of 0 to n: a contiguous chunk on a CPU, a stride on a GPU
+//   FOR_ALL(i, n)    the same share, in whatever order reads it fastest
 //   Lanes            LANE_COUNT words that move as one; LANES(a) is an array seen so, SPREAD(w) fills them
 //   STORE(p, lanes)  a store that will not be read again soon
 //   TALLY(word)      adds to this worker's place in the tally
@@ -29,6 +30,7 @@ inline Word sum_of_lanes(Lanes lanes) { return lanes[0] + lanes[1] + lanes[2] + 
                      [[maybe_unused]] Share share)
 #define FOR_EACH(i, n) \
   for (Index i = share.first(n, words), end_of_share = share.end(n, words); (i) < end_of_share; ++(i))
+#define FOR_ALL FOR_EACH
 #define FRESH(place) (*static_cast<volatile Word*>(place))
 #define IS_FIRST_WORKER (share.worker == 0)
 #define LANE_COUNT 4

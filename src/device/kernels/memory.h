@@ -30,7 +30,7 @@ KERNEL(count_wrong) {
 // Tallies the sum of `a`.
 KERNEL(read) {
   Lanes sum = SPREAD(0U);
-  FOR_EACH(i, words / LANE_COUNT) { sum += LANES(a)[i]; }
+  FOR_ALL(i, words / LANE_COUNT) { sum += LANES(a)[i]; }
   TALLY(sum_of_lanes(sum));
 }
 
