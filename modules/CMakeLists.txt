@@ -2,12 +2,14 @@
 # loads the vendor's library at run time; one whose header is missing is left out.
 set(PITOT_CUDA_ROOT "" CACHE PATH "A CUDA toolkit, or a folder that holds NVIDIA's Python packages")
 set(cuda_places ${PITOT_CUDA_ROOT}/nvidia/cuda_runtime ${PITOT_CUDA_ROOT}/nvidia/cuda_nvrtc
-                ${PITOT_CUDA_ROOT}/nvidia/nvml_dev ${PITOT_CUDA_ROOT} $ENV{CUDA_HOME} /usr/local/cuda)
+                ${PITOT_CUDA_ROOT}/nvidia/nvml_dev ${PITOT_CUDA_ROOT}/nvidia/cu13
+                ${PITOT_CUDA_ROOT} $ENV{CUDA_HOME} /usr/local/cuda)
 find_path(cuda_include cuda.h HINTS ${cuda_places} PATH_SUFFIXES include NO_CACHE)
 find_path(nvrtc_include nvrtc.h HINTS ${cuda_places} PATH_SUFFIXES include NO_CACHE)
 find_path(nvml_include nvml.h HINTS ${cuda_places} PATH_SUFFIXES include NO_CACHE)
 find_library(nvrtc_library NAMES libnvrtc.so.12 libnvrtc.so.13 NAMES_PER_DIR HINTS ${cuda_places}
              PATH_SUFFIXES lib lib64 NO_CACHE)
+find_path(cufile_include cufile.h HINTS ${cuda_places} PATH_SUFFIXES include NO_CACHE)
 find_path(hip_include hip/hiprtc.h HINTS /opt/rocm/include NO_CACHE)
 find_path(opencl_include CL/cl.h NO_CACHE)
 
@@ -44,6 +46,13 @@ if(cuda_include AND nvrtc_include AND nvrtc_library)
                              $<TARGET_FILE:compile_cuda_kernels> ${images})
   pitot_module(cuda ${cuda_include})
   target_sources(cuda_module PRIVATE ${images})
+endif()
+if(cufile_include)
+  file(STRINGS ${cufile_include}/cufile.h cufile_counts REGEX cuFileGetStatsL3)
+endif()
+if(cuda_include AND cufile_counts)
+  pitot_module(cufile "${cuda_include};${cufile_include}")
+  target_link_libraries(cufile_module PRIVATE pitot_storage)
 endif()
 if(nvml_include)
   pitot_module(nvml ${nvml_include})

@@ -63,6 +63,7 @@ class StreamBuffer final : public Buffer {
 
   Bytes size() const override { return size_; }
   std::byte* data() const override { return memory_ == Memory::device ? nullptr : address(); }
+  void* native_address() const override { return address(); }
   std::byte* address() const { return owned_ ? static_cast<std::byte*>(owned_->get()) : pageable_->data(); }
 
  private:

@@ -50,6 +50,21 @@ class Comparison:
     theirs: float
 
 
+@dataclass(frozen=True)
+class Line:
+    name: str
+    figure: Estimate
+    target: float
+    at_least: bool
+    detail: str
+
+    def verdict(self) -> str:
+        above, below = self.figure.low >= self.target, self.figure.high <= self.target
+        if not above and not below:
+            return "undecided"
+        return "met" if above == self.at_least else "MISSED"
+
+
 def compare(ours: Callable[[], float], theirs: Callable[[], float], pairs: int) -> Comparison:
     """The two take turns to go first, so that drift and warm caches favour neither."""
     figures = []
@@ -66,8 +81,8 @@ def compare(ours: Callable[[], float], theirs: Callable[[], float], pairs: int) 
     )
 
 
-def output_of(*command: str) -> str:
-    run = subprocess.run(command, capture_output=True, text=True, timeout=600)
+def output_of(*command: str, timeout: float = 600) -> str:
+    run = subprocess.run(command, capture_output=True, text=True, timeout=timeout)
     if run.returncode != 0:
         raise RuntimeError(f"{' '.join(command)} exited with {run.returncode}: {run.stderr}")
     return run.stdout

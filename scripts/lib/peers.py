@@ -10,25 +10,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
-from pairs import PITOT, Estimate, compare, estimate, output_of, pitot_metric
-
-
-@dataclass(frozen=True)
-class Line:
-    name: str
-    figure: Estimate
-    target: float
-    at_least: bool
-    detail: str
-
-    def verdict(self) -> str:
-        above, below = self.figure.low >= self.target, self.figure.high <= self.target
-        if not above and not below:
-            return "undecided"
-        return "met" if above == self.at_least else "MISSED"
+import storage_rows
+from pairs import PITOT, Line, compare, estimate, output_of, pitot_metric
 
 
 def io_against_fio(scratch: Path, pairs: int) -> list[Line]:
@@ -138,6 +123,9 @@ ROWS: dict[str, Callable[[Path, int], list[Line]]] = {
     "memory-read": memory_against_likwid("read", r"(?:load|sum)_(?:avx|mem|sse)\w*"),
     "memory-triad": memory_against_likwid("triad", r"(?:stream|triad)_(?:mem_)?avx\w*"),
     "opencl": opencl_against_clpeak,
+    "device": storage_rows.device_target,
+    "ds-io": storage_rows.aio_against_ds_io,
+    "ds-tune": storage_rows.tune_against_ds_nvme_tune,
     "worker": worker_start,
     "parent": parent_growth,
 }

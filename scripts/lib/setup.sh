@@ -95,3 +95,23 @@ need_python_packages() {
   "$python_folder/bin/pip" install --quiet --disable-pip-version-check -r "$1"
   touch "$python_folder/complete"
 }
+
+# Sets deepspeed_folder to a Python environment that has DeepSpeed. conda-forge's PyTorch is for the CPU alone, and a
+# fifth of the size of PyPI's.
+need_deepspeed() {
+  local version=0.20.3
+  deepspeed_folder=$cache_folder/deepspeed-$version
+  export DS_ACCELERATOR=cpu
+  [ -e "$deepspeed_folder/complete" ] && return
+  say "Installing into $deepspeed_folder: PyTorch, DeepSpeed $version"
+  rm -rf "$deepspeed_folder"
+  if command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$deepspeed_folder" --channel conda-forge python=3.12 pip pytorch-cpu \
+      'libblas=*=*openblas' >&2
+  else
+    need_packages python3 python3-venv
+    python3 -m venv "$deepspeed_folder"
+  fi
+  "$deepspeed_folder/bin/pip" install --quiet --disable-pip-version-check --root-user-action ignore "deepspeed==$version"
+  touch "$deepspeed_folder/complete"
+}

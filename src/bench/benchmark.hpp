@@ -28,9 +28,13 @@ struct Needs {
   // Known without trying: the point cannot be measured.
   std::optional<Problem> obstacle;
   Bytes memory;
-  std::optional<FileNeed> files;
-  Seconds expected{};  // A whole visit, on ordinary hardware.
-  Seconds patience{};  // A visit that takes longer than this has hung.
+  std::size_t threads = 1;
+  std::vector<FileNeed> files;
+  // It forks, which no process may do once it has opened a GPU. Its children open the GPUs that it names.
+  bool forks = false;
+  std::string saturated;  // A parameter of which any larger value would behave just the same here.
+  Seconds expected{};     // A whole visit, on ordinary hardware.
+  Seconds patience{};     // A visit that takes longer than this has hung.
   // What a visit writes: a known amount, or as much as the disk takes in a known time.
   Bytes written;
   Seconds writing{};
@@ -45,6 +49,9 @@ struct Benchmark {
   std::function<Needs(const Point&)> needs;
   // In a worker: warms up, measures and verifies. It may throw a Failure.
   std::function<Trial(const Point&, Workbench&)> measure;
+  // In the parent, before a sweep is tuned: gives those ranges that depend on the machine, where the user
+  // gave none.
+  std::function<void(Draft&, Surroundings&)> widen;
 };
 
 }  // namespace pitot

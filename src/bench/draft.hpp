@@ -54,6 +54,7 @@ struct Surroundings {
   Seconds budget = default_budget;
   // The points of the whole run, if the budget binds them all. Ten on GPUs, which are quick, count as one.
   std::optional<std::size_t> points;
+  bool tuning = false;
   bool dry_run = false;                    // Nothing may be written, not even to find a default.
   std::map<std::string, Rate> fill_rates;  // By folder, as far as they have been probed.
 

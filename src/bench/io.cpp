@@ -1,7 +1,9 @@
 // Reads and writes of a file or a block device.
+#include <cmath>
 #include "bench/benchmark.hpp"
 #include "bench/io_cautions.hpp"
 #include "bench/io_defaults.hpp"
+#include "bench/io_places.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "storage/job.hpp"
@@ -29,7 +31,8 @@ IoJob job_of(const Point& point) {
   const std::string& op = point.word("op");
   return {
       .own_data = point.find("file") == nullptr,
-      .engine = *find_named(engine_kinds, point.word("engine")),
+      // With GDS this engine only reads the data back.
+      .engine = *find_named(engine_kinds, point.word("target") == "gds" ? "uring" : point.word("engine")),
       .write_percent = op == "mixed" ? 100 - static_cast<unsigned>(point.get<Count>("read_percent"))
                                      : (op == "write" ? 100U : 0U),
       .random = point.word("pattern") == "random",
@@ -41,6 +44,10 @@ IoJob job_of(const Point& point) {
       .single_submit = point.word("submit") == "single",
       .drain = point.word("refill") == "drain",
       .time = point.get<Seconds>("time"),
+      .target = point.word("target") == "host"
+                    ? Target::host
+                    : (point.word("target") == "gds" ? Target::gds : Target::device),
+      .pipeline = point.word("target") != "device" || point.get<bool>("pipeline"),
   };
 }
 
@@ -68,17 +75,24 @@ std::optional<Problem> misfit(const IoJob& job, Bytes size, Count procs, Bytes s
 Needs needs(const Point& point) {
   const IoJob job = job_of(point);
   const Bytes size = point.get<Bytes>("size");
-  const Count procs = point.get<Count>("procs");
+  const Count procs = point.get<Count>("procs") * drives_of(point).size();
   const bool writes = job.write_percent > 0;
   const Bytes all = size * procs;
   const Bytes buffers =
       job.buffer_memory(round_up(size / job.threads + 1_B, job.block)) * (job.threads * procs);
 
-  Needs needs{.obstacle = misfit(job, size, procs, data_sector),
-              .memory = buffers + (!job.direct && job.warm_cache ? all : 0_B),
-              .files = FileNeed{point.word(job.own_data ? "dir" : "file"), job.own_data, procs, size, writes},
-              .expected = (job.time == 0s ? all / Rate{1e9} : job.time) * (writes ? 2.2 : 1.2),
-              .patience = 20s + job.time * 4 + buffers / slowest_disk};
+  Needs needs{
+      .obstacle = misfit(job, size, point.get<Count>("procs"), data_sector),
+      .memory = buffers * (job.target == Target::host ? 1 : 2) + (!job.direct && job.warm_cache ? all : 0_B),
+      .threads = job.threads * procs,
+      .files = file_needs(point, writes),
+      .forks = procs > 1,
+      .expected = (job.time == 0s ? all / Rate{1e9} : job.time) * (writes ? 2.2 : 1.2),
+      .patience = 20s + job.time * 4 + buffers / slowest_disk};
+  if (!job.engine.asynchronous || job.depth >= pieces(size, job.block * job.threads))
+    needs.saturated = "depth";
+  if (job.target == Target::gds && !job.direct)
+    needs.obstacle = {kinds::invalid, "GDS needs direct I/O", "Use direct=true."};
   if (!needs.obstacle && job.engine.depth_obstacle != nullptr) {
     needs.obstacle = job.engine.depth_obstacle(job.depth, job.threads * procs);
   }
@@ -108,24 +122,67 @@ IoTotals run_undisturbed(const IoJob& job) {
   }
 }
 
+Destination open_destination(const std::string& name, Target target, Workbench& bench) {
+  if (target == Target::gds && !name.starts_with("cuda")) {
+    throw Failure(kinds::absent, formatted("GDS needs an NVIDIA GPU, and {} is none", name),
+                  "Use target=device.");
+  }
+  Device& device = bench.device(name);
+  return {&device, target == Target::gds ? &bench.direct_storage() : nullptr};
+}
+
+// What is so of each drive, and of all of them.
+void describe_drives(const IoJob& job, const IoTotals& totals, const Words& drives, const Words& devices,
+                     Trial& trial) {
+  Words media;
+  Words descriptions;
+  Ceiling sum{"bandwidth", 0, formatted("the PCIe links of {} drives", drives.size())};
+  Words linked;
+  for (std::size_t drive = 0; drive < drives.size(); ++drive) {
+    const std::size_t process = drive * job.files.size() / drives.size();
+    const StorageTarget target = storage_of(job.files[process].fd);
+    add_once(media, medium_text(target.medium));
+    add_once(descriptions,
+             drives.size() > 1 ? drives[drive] + ": " + target.description : target.description);
+    add_cautions_after(job, totals, target, trial.cautions);
+    trial.ceiling = link_ceiling(job, target);
+    if (!trial.ceiling) sum.value = std::numeric_limits<double>::infinity();
+    if (trial.ceiling && !contains(linked, target.drives[0].name)) sum.value += trial.ceiling->value;
+    if (trial.ceiling) linked.push_back(target.drives[0].name);
+    if (drives.size() > 1)
+      trial.parts.push_back({drives[drive] + (devices.empty() ? "" : " with " + devices[process]),
+                             totals.by_drive[drive].per_second});
+  }
+  if (drives.size() > 1) trial.ceiling = std::isfinite(sum.value) ? std::optional(sum) : std::nullopt;
+  trial.facts.insert(trial.facts.end(), {{"medium", join(media)}, {"storage", join(descriptions, "; ")}});
+}
+
 Trial measure(const Point& point, Workbench& bench) {
   IoJob job = job_of(point);
-  const Bytes size = point.get<Bytes>("size");
-  const Count procs = point.get<Count>("procs");
-  const StorageTarget target = storage_of(bench.files.front());
-  const EngineChoice engine = choose_engine(point.word("engine"));
+  const EngineChoice engine = choose_engine(job.engine.name);
   job.engine = engine.kind;
-  job.sector = job.direct ? target.sector : data_sector;
   job.seed = bench.seed;
-  job.live_data = is_live_device(bench.files.front());
-  for (Count process = 0; process < procs; ++process) {
-    job.files.push_back(job.own_data ? JobFile{bench.files.at(process), {0, size.count}}
-                                     : JobFile{bench.files.front(), {process * size.count, size.count}});
-  }
-  if (const auto problem = misfit(job, size, procs, job.sector)) return Trial::unsupported(*problem);
+  job.files = job_files(point, bench.files);
+  const Words drives = drives_of(point);
+  const Words devices =
+      job.target == Target::host ? Words{} : devices_of(point, names_of(bench.gpus), job.files.size());
+  job.open_destination = [&](std::size_t process) {
+    return open_destination(devices[process], job.target, bench);
+  };
 
-  Trial trial{.cautions = cautions_before(job, target)};
-  if (engine.fallback) trial.cautions.push_back(*engine.fallback);
+  Trial trial;
+  for (const JobFile& file : job.files) {
+    if (&file != job.files.data() && file.drive == (&file - 1)->drive) continue;
+    const StorageTarget target = storage_of(file.fd);
+    job.sector = std::max(job.sector, job.direct ? target.sector : data_sector);
+    job.live_data = job.live_data || is_live_device(file.fd);
+    add_cautions_before(job, {file.fd, {0, file.extent.length * point.get<Count>("procs")}}, target,
+                        trial.cautions);
+  }
+  if (const auto problem = misfit(job, point.get<Bytes>("size"), point.get<Count>("procs"), job.sector))
+    return Trial::unsupported(*problem);
+  if (engine.fallback && job.target != Target::gds) trial.cautions.push_back(*engine.fallback);
+
   const IoTotals totals = run_undisturbed(job);
   const auto requests = static_cast<double>(totals.requests);
   trial.readings = {{"bandwidth", (totals.bytes / totals.elapsed).per_second},
@@ -134,36 +191,54 @@ Trial measure(const Point& point, Workbench& bench) {
                     {"latency_p99", totals.latency.percentile(0.99).count()},
                     {"cpu_per_io", totals.cpu.count() / requests},
                     {"achieved_depth", totals.depth}};
-  trial.facts = {
-      {"engine", job.engine.name}, {"medium", medium_text(target.medium)}, {"storage", target.description}};
-  if (trial.facts.front().value == "uring") {
+  const std::string engine_name = job.target == Target::gds ? "cufile" : job.engine.name;
+  trial.facts = {{"engine", engine_name}};
+  describe_drives(job, totals, drives, devices, trial);
+  if (engine_name == "uring" || engine_name == "cufile")
     trial.facts.push_back({"registered_buffers", value_text(totals.buffers_registered)});
-  }
-  add_cautions_after(job, totals, target, trial.cautions);
-  trial.ceiling = link_ceiling(job, target);
+  if (totals.bursts) trial.facts.push_back({"bursts", "true"});
+  if (job.target == Target::gds) add_gds_path(totals.paths, trial);
   return trial;
 }
 
 std::vector<Parameter> parameters() {
   return {
-      path("dir", "A folder for test files of pitot's own").or_chosen("the working directory"),
+      path("dir", "A folder for test files of pitot's own; /a:/b is several at once")
+          .or_chosen("the working directory"),
       path("file", "An existing file or block device instead; writing needs --overwrite"),
-      choice("op", {"read", "write", "mixed"}, "A write's time includes making it durable"),
+      choice("op", {"read", "write", "mixed"}, "A write's time includes making it durable")
+          .tuned_over("read,write", Role::workload),
       count("read_percent", 1, 99, "The share of reads in op=mixed").or_chosen("50"),
-      choice("pattern", {"seq", "random"}, "Random visits every block once before any twice"),
-      size("block", 512_B, 1_GiB, "Bytes in a request").or_else(1_MiB),
-      count("depth", 1, 1 << 20, "Requests in flight for each thread; psync has one").or_else(Count{32}),
-      count("threads", 1, 1024, "In each process, each on a slice of its own").or_else(Count{1}),
-      count("procs", 1, 256, "Processes, each with a file or a stretch of its own").or_else(Count{1}),
+      choice("pattern", {"seq", "random"}, "Random visits every block once before any twice")
+          .tuned_over("seq", Role::workload),
+      size("block", 512_B, 1_GiB, "Bytes in a request").or_else(1_MiB).tuned_over("128K..16M"),
+      count("depth", 1, 1 << 20, "Requests in flight for each thread; psync has one")
+          .or_else(Count{32})
+          .tuned_over("8..128"),
+      count("threads", 1, 1024, "In each process, each on a slice of its own")
+          .or_else(Count{1})
+          .tuned_over("1..8"),
+      count("procs", 1, 256, "Processes on each drive, each with a file or a stretch of its own")
+          .or_else(Count{1})
+          .tuned_over("1..8"),
       size("size", 512_B, Bytes::max(), "Bytes for each process").or_chosen("1G or what fits; all of a file"),
       duration("time", "The timed part of a trial; 0 is one pass")
           .or_chosen("500ms, or less to fit the budget"),
       choice("engine", names_of(engine_kinds), "Each falls back to the next where it is blocked"),
       flag("direct", true, "Bypass the page cache"),
       choice("cache", {"cold", "warm"}, "With direct=false: whether the file starts in the page cache"),
-      choice("submit", {"batch", "single"}, "One system call for a batch, or for each request"),
-      choice("refill", {"overlap", "drain"}, "Replace requests as they end, or once all have"),
-      choice("target", {"host"}, "The memory that data goes to or comes from"),
+      choice("submit", {"batch", "single"}, "One system call for a batch, or for each request")
+          .tuned_over("batch,single"),
+      choice("refill", {"overlap", "drain"}, "Replace requests as they end, or once all have")
+          .tuned_over("overlap,drain"),
+      choice("target", {"host", "device", "gds"},
+             "Host memory; a GPU's through pinned buffers; or a GPU's by cuFile")
+          .tuned_over("host,device,gds", Role::apart),
+      device("device", "With cuda:0+cuda:1 or all, one for each drive or process in turn")
+          .or_words({"each", "all"})
+          .or_groups()
+          .or_chosen("the first GPU; all for several processes"),
+      flag("pipeline", true, "With target=device: whether the disk and the copies overlap"),
   };
 }
 
@@ -187,6 +262,7 @@ Benchmark io_benchmark() {
       .settle = settle_io,
       .needs = needs,
       .measure = measure,
+      .widen = widen_io,
   };
 }
 

@@ -42,8 +42,8 @@ std::optional<Problem> cache_caution(const IoJob& job, const IoTotals& totals, c
 
 }  // namespace
 
-std::vector<Problem> cautions_before(const IoJob& job, const StorageTarget& target) {
-  std::vector<Problem> cautions;
+void add_cautions_before(const IoJob& job, const JobFile& used, const StorageTarget& target,
+                         std::vector<Problem>& cautions) {
   if (target.medium == Medium::memory) {
     cautions.push_back({kinds::not_a_disk, "this is " + target.description,
                         "Give dir= a folder on the disk to be measured."});
@@ -57,17 +57,16 @@ std::vector<Problem> cautions_before(const IoJob& job, const StorageTarget& targ
                         "the device is mounted or in use, so what was read could not be verified",
                         "Give dir= a folder on it, and pitot uses a test file of its own."});
   }
-  if (job.own_data || job.write_percent == 100) return cautions;
-  const Extent used{0, job.files.back().extent.end()};
-  if (const Bytes empty = unwritten_bytes(job.files.front().fd, used); empty > 0_B) {
+  if (job.own_data || job.write_percent == 100) return;
+  if (const Bytes empty = unwritten_bytes(used.fd, used.extent); empty > 0_B) {
     cautions.push_back(
         {kinds::unwritten,
          formatted("{} of the file ({}) is holes or unwritten extents, which read as zeros without the "
                    "disk, so the figure is too high",
-                   rough_size(empty), percent_text(empty.as_double() / static_cast<double>(used.length))),
+                   rough_size(empty),
+                   percent_text(empty.as_double() / static_cast<double>(used.extent.length))),
          "Use dir=, and pitot fills a test file of its own."});
   }
-  return cautions;
 }
 
 void add_cautions_after(const IoJob& job, const IoTotals& totals, const StorageTarget& target,
@@ -97,6 +96,19 @@ std::optional<Ceiling> link_ceiling(const IoJob& job, const StorageTarget& targe
   ceiling.source = target.drives.size() == 1 ? "PCIe " + target.drives.front().link->designed().text()
                                              : formatted("the PCIe links of {} drives", target.drives.size());
   return ceiling;
+}
+
+void add_gds_path(std::optional<PathCounts> paths, Trial& trial) {
+  trial.facts.push_back({"path", !paths ? "unknown" : (paths->fallback > 0 ? "fallback" : "direct")});
+  if (!paths) {
+    trial.cautions.push_back(
+        {"gds-unknown",
+         "cuFile does not say whether it went directly or through the host's memory, so this may not be GDS",
+         "Use cuFile 1.15 or later."});
+  } else if (paths->fallback > 0) {
+    trial.cautions.push_back({"gds-fallback", "cuFile fell back to the host's memory, so this is not GDS",
+                              "`gdscheck -p` says what this machine and its file systems lack."});
+  }
 }
 
 }  // namespace pitot

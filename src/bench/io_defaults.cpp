@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include <fcntl.h>
 #include "core/format.hpp"
+#include "device/modules.hpp"
 #include "storage/test_file.hpp"
 #include "storage/user_file.hpp"
 #include "system/environment.hpp"
+#include "topology/storage_target.hpp"
 
 namespace pitot {
 namespace {
@@ -13,6 +16,9 @@ namespace {
 // Larger than the cache of a drive, and quick to fill.
 constexpr Bytes usual_size = 1_GiB;
 constexpr double fill_share_of_budget = 0.2;
+
+// On each drive, for all of its processes: a search has better uses for its time than filling.
+constexpr Bytes most_for_tuning = 2_GiB;
 
 // Absolute, so that a run can be resumed from another folder.
 Path absolute_path(const Value& value) {
@@ -28,7 +34,19 @@ Path absolute_path(const Value& value) {
 void make_absolute(Draft& draft, const std::string& name) {
   Values paths;
   for (const Value& value : draft.values(name)) {
-    Value path = absolute_path(value).string();
+    Words members = paths_in(value_text(value));
+    for (std::string& member : members) {
+      if (member.empty())
+        throw UsageError(formatted("{}: {} has an empty member", name, in_quotes(value_text(value))),
+                         "Write several drives like /a:/b.");
+      member = absolute_path(member);
+    }
+    Value path = join(members, ":");
+    if (paths_in(value_text(path)) != members ||
+        (name == "file" && std::ranges::count(members, members.back()) > 1)) {
+      throw UsageError(formatted("{}: {} cannot be used together", name, in_quotes(value_text(path))),
+                       "Name each file once, and by a path without a colon.");
+    }
     if (std::ranges::count(paths, path) == 0) paths.push_back(std::move(path));
   }
   draft.set(name, std::move(paths));
@@ -47,7 +65,7 @@ void check_folder(const Path& folder) {
 // Under /dev it is a mistyped device.
 void replace_new_file_by_folder(Draft& draft, bool writes, Surroundings& around) {
   const Values files = draft.values("file");
-  if (!writes || files.size() != 1) return;
+  if (!writes || files.size() != 1 || paths_in(value_text(files[0])).size() > 1) return;
   const Path file = absolute_path(files.front());
   if (path_exists(file) || file.parent_path() == "/dev") return;
   around.warnings.push_back(
@@ -56,13 +74,16 @@ void replace_new_file_by_folder(Draft& draft, bool writes, Surroundings& around)
   draft.set("dir", {file.parent_path().string()});
 }
 
-Bytes size_for_folder(const Path& folder, const Draft& draft, Surroundings& around) {
+// `sharing` is how many drives of the list are on the same file system.
+Bytes size_for_folder(const Path& folder, Count sharing, const Draft& draft, Surroundings& around) {
   const Available<Bytes> room = room_in(folder);
   if (!room) return usual_size;
-  const Count procs = draft.largest<Count>("procs");
+  const Count procs = draft.largest<Count>("procs") * sharing;
   const Bytes least = draft.largest<Bytes>("block") * draft.largest<Count>("threads");
-  Bytes size = usual_size;
-  while (size > 1_MiB && size * procs > *room / 2) size = size / 2;
+  Bytes size = around.tuning ? usual_size / 2 : usual_size;
+  while (size > 1_MiB &&
+         size * procs > std::min(*room / 2, around.tuning ? most_for_tuning * sharing : Bytes::max()))
+    size = size / 2;
   if (!around.dry_run && size >= 64_MiB) {
     const auto [rate, is_new] = around.fill_rates.try_emplace(folder, Rate{1e9});
     try {
@@ -74,6 +95,24 @@ Bytes size_for_folder(const Path& folder, const Draft& draft, Surroundings& arou
       size = size / 2;
   }
   return least * procs <= *room ? std::max(size, least) : size;
+}
+
+std::string file_system_of(const Path& folder) { return place_of(Fd::open(folder, O_PATH).get()).device; }
+
+void settle_target(Draft& draft, bool several_processes, Surroundings& around) {
+  if (!draft.includes("target", std::string("device"))) {
+    if (draft.includes("pipeline", false))
+      throw UsageError("pipeline does nothing without target=device", "Add target=device.");
+    draft.erase("pipeline");
+  }
+  if (draft.values("target") == Values{std::string("host")}) {
+    if (draft.has("device"))
+      throw UsageError("device does nothing with target=host", "Add target=device or target=gds.");
+    return;
+  }
+  if (draft.has("device") && !draft.names_gpu("device")) return;
+  const std::vector<Gpu> gpus = around.inventory().usable();
+  draft.set_default("device", several_processes || gpus.empty() ? "all" : gpus.front().name);
 }
 
 Bytes size_for_file(const Path& path, const Draft& draft, bool writes) {
@@ -98,7 +137,10 @@ void settle_io(Draft& draft, Surroundings& around) {
   if (!mixed && draft.has("read_percent"))
     throw UsageError("read_percent does nothing without op=mixed", "Add op=mixed.");
   if (mixed) draft.set_default("read_percent", Count{50});
-  draft.set_default("time", around.trial_time(500ms));
+  // A rate limit shows only over several of its slices, which may be 100 ms.
+  draft.set_default(
+      "time", around.tuning ? std::max(around.trial_time(500ms), std::min<Seconds>(300ms, around.budget / 50))
+                            : around.trial_time(500ms));
 
   replace_new_file_by_folder(draft, writes, around);
   const bool own = !draft.has("file");
@@ -107,13 +149,35 @@ void settle_io(Draft& draft, Surroundings& around) {
   make_absolute(draft, place);
 
   Bytes size = Bytes::max();
+  bool several = draft.largest<Count>("procs") > 1;
   for (const Value& value : draft.values(place)) {
-    const Path path = std::get<std::string>(value);
-    if (own) check_folder(path);
-    if (draft.has("size")) continue;
-    size = std::min(size, own ? size_for_folder(path, draft, around) : size_for_file(path, draft, writes));
+    const Words paths = paths_in(value_text(value));
+    for (const std::string& path : own ? paths : Words{}) check_folder(path);
+    for (const std::string& path : draft.has("size") ? Words{} : paths) {
+      const auto is_beside = [&](const std::string& other) {
+        return file_system_of(other) == file_system_of(path);
+      };
+      size = std::min(size,
+                      own ? size_for_folder(path, static_cast<Count>(std::ranges::count_if(paths, is_beside)),
+                                            draft, around)
+                          : size_for_file(path, draft, writes));
+    }
+    several = several || paths.size() > 1;
   }
+  settle_target(draft, several, around);
   draft.set_default("size", size);
+}
+
+void widen_io(Draft& draft, Surroundings& around) {
+  if (draft.has("target")) return;
+  const std::vector<Gpu> gpus = around.inventory().usable();
+  const bool has_gpu = !gpus.empty() && !gpus.front().is_cpu;
+  Values targets;
+  if (!draft.has("device")) targets.emplace_back("host");
+  if (draft.has("device") || has_gpu) targets.emplace_back("device");
+  if (has_gpu && gpus.front().name.starts_with("cuda") && path_exists(module_path("cufile")))
+    targets.emplace_back("gds");
+  draft.set("target", targets);
 }
 
 }  // namespace pitot

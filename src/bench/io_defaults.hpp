@@ -7,4 +7,7 @@ namespace pitot {
 
 void settle_io(Draft& draft, Surroundings& around);
 
+// Keeps a search to the targets that this machine has.
+void widen_io(Draft& draft, Surroundings& around);
+
 }  // namespace pitot

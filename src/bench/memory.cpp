@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include <set>
 #include "bench/benchmark.hpp"
 #include "bench/gpu_limits.hpp"
 #include "bench/gpu_watch.hpp"
@@ -80,11 +81,20 @@ void settle(Draft& draft, Surroundings& around) {
   draft.set_default("time", Seconds{around.points ? 0.02 : 0.1});
 }
 
+void widen(Draft& draft, Surroundings& around) {
+  if (draft.has("threads") || draft.names_gpu("device")) return;
+  std::set<Value> threads{Count{core_count(around.host.nodes)}, Count{seats_of(around.host.nodes).size()}};
+  for (Count count = 1; count < core_count(around.host.nodes); count += std::max<Count>(count / 2, 1))
+    threads.insert(count);
+  draft.set("threads", {threads.begin(), threads.end()});
+}
+
 Needs needs(const Point& point) {
   const Bytes size = point.get<Bytes>("size");
   const Seconds time = point.get<Seconds>("time");
   const bool on_host = point.word("device").starts_with("host");
   return {.memory = on_host ? size : 0_B,
+          .threads = on_host ? point.get<Count>("threads") : 1,
           .expected = time * 1.2 + size / Rate{on_host ? 2e9 : 50e9},
           .patience = 20s + time * 4 + size / Rate{50e6}};
 }
@@ -218,7 +228,8 @@ Benchmark memory_benchmark() {
                       .summary = "Bandwidth of a device's own memory",
                       .parameters = {device("device", "Whose memory; with each, every GPU in turn")
                                          .or_else(std::string("host")),
-                                     choice("kernel", names_of(kernels), "Sum a; a = k; a = b; a = b + 3c"),
+                                     choice("kernel", names_of(kernels), "Sum a; a = k; a = b; a = b + 3c")
+                                         .tuned_over("read", Role::workload),
                                      size("size", 1_KiB, Bytes::max(), "All arrays together")
                                          .or_chosen("8 times the cache; at least 512M, or 1G on a GPU"),
                                      count("threads", 1, 8192, "Pinned, and spread over the NUMA nodes")
@@ -235,6 +246,7 @@ Benchmark memory_benchmark() {
       .settle = settle,
       .needs = needs,
       .measure = measure,
+      .widen = widen,
   };
 }
 

@@ -1,6 +1,7 @@
 #include "bench/workbench.hpp"
 
 #include "core/format.hpp"
+#include "device/modules.hpp"
 #include "system/environment.hpp"
 #include "topology/machine.hpp"
 #include "topology/pci_bus.hpp"
@@ -29,6 +30,12 @@ Device& Workbench::device(const std::string& name) {
   }
   if (!found) throw Failure(found.problem());
   return **found;
+}
+
+DirectStorage& Workbench::direct_storage() {
+  if (!direct_storage_)
+    direct_storage_ = load_module<DirectStorage>("cufile", "pitot_make_direct_storage").or_throw();
+  return *direct_storage_;
 }
 
 const Gpu& Workbench::gpu(const Device& device) {

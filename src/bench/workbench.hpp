@@ -8,6 +8,7 @@
 
 #include "core/trial.hpp"
 #include "device/drivers.hpp"
+#include "storage/direct_storage.hpp"
 #include "topology/host.hpp"
 #include "topology/known_hardware.hpp"
 
@@ -17,7 +18,8 @@ class Workbench {
  public:
   // Of this visit alone.
   std::uint64_t seed = 0;
-  std::vector<int> files;  // What the point's FileNeed asked for: a test file each, or the one user's file.
+  std::vector<int>
+      files;  // What the point's FileNeeds asked for, in turn: a test file each, or the one user's file.
 
   Facts gpus;  // The name and PCI address of each that the run began with; `all` stands for them.
 
@@ -25,12 +27,15 @@ class Workbench {
   Drivers drivers;
   // Throws a Failure if there is none, or if it is no longer the GPU that had this name when the run began.
   Device& device(const std::string& name);
+  // For a process that has opened a CUDA device. Throws a Failure if there is none.
+  DirectStorage& direct_storage();
   const Host& host();
   const KnownHardware& known();
   // The device as its management library describes it, or else as sysfs does.
   const Gpu& gpu(const Device& device);
 
  private:
+  std::unique_ptr<DirectStorage> direct_storage_;
   std::optional<Host> host_;
   std::optional<KnownHardware> known_;
   std::map<std::string, Gpu> gpus_;

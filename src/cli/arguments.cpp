@@ -66,6 +66,20 @@ const Option all_options[] = {
      [](Options& options, const std::string& text) { options.machine = not_empty(text); }},
     {check_options, "--expect-gpus", "N", "Fail if there are fewer GPUs",
      [](Options& options, const std::string& text) { options.expected_gpus = small_count(text, 0); }},
+    {tune_options, "--maximize", "METRIC", "Seek the most of this, instead of the best of the first metric",
+     [](Options& options, const std::string& text) { options.objective = {text, Better::higher}; }},
+    {tune_options, "--minimize", "METRIC", "Seek the least of this",
+     [](Options& options, const std::string& text) { options.objective = {text, Better::lower}; }},
+    {tune_options, "--at-most", "METRIC=VALUE", "Allow no more, as in latency_p99=2ms; can be repeated",
+     [](Options& options, const std::string& text) {
+       options.constraints.emplace_back(text, Better::lower);
+     }},
+    {tune_options, "--at-least", "METRIC=VALUE", "Allow no less, as in bandwidth=5GB/s; can be repeated",
+     [](Options& options, const std::string& text) {
+       options.constraints.emplace_back(text, Better::higher);
+     }},
+    {emit_options, "--emit", "TOOL", "Print the best setting alone, for deepspeed or fio",
+     [](Options& options, const std::string& text) { options.emitter = &emitter_named(text); }},
     {topo_options, "--links", "HOW", "Read NV# cells as direct or switched, where FILE leaves it open",
      [](Options& options, const std::string& text) {
        options.switched =

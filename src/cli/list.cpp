@@ -23,8 +23,11 @@ std::string parameter_text(const Parameter& parameter) {
   if (parameter.type != Type::flag && parameter.type != Type::choice)
     takes.insert(takes.begin(), "a " + spelling(parameter.type));
   const std::string fallback = parameter.fallback ? value_text(*parameter.fallback) : parameter.automatic;
-  return formatted("{} [{}{}]", parameter.summary, join(takes, " | "),
-                   fallback.empty() ? "" : "; default " + fallback);
+  return formatted(
+      "{} [{}{}{}]", parameter.summary, join(takes, " | "), fallback.empty() ? "" : "; default " + fallback,
+      parameter.tuned.empty()
+          ? ""
+          : (parameter.role == Role::workload ? "; tuned for " : "; tuned over ") + parameter.tuned);
 }
 
 std::string benchmark_text(const Declaration& declaration, const Style& style) {

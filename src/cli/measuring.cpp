@@ -16,6 +16,8 @@
 #include "runner/planner.hpp"
 #include "runner/rounds.hpp"
 #include "runner/survey.hpp"
+#include "runner/tuner.hpp"
+#include "runner/tuning_plan.hpp"
 #include "store/journal.hpp"
 #include "store/store.hpp"
 #include "topology/machine.hpp"
@@ -51,7 +53,9 @@ std::optional<int> run_trials(Run& run, std::optional<Journal>& journal, Admissi
                               const Options& options, const Catalogue& catalogue) {
   Interrupts interrupts;
   ProgressLine progress;
-  const RunnerSetup setup{
+  std::optional<Tuner> tuner;
+  if (run.goal) tuner.emplace(run, catalogue, admission);
+  RunnerSetup setup{
       .start = options.start,
       .timeout = options.timeout,
       .record =
@@ -65,9 +69,15 @@ std::optional<int> run_trials(Run& run, std::optional<Journal>& journal, Admissi
       .rule = [&] { return judge(run).rulings; },
       .show = [&](const Progress& now) { progress.show(now); },
   };
+  if (tuner) setup.choose = [&](double spent) { return tuner->next_round(spent); };
+  run.choice.reset();
   run.ending = Ending::unknown;
   if (journal) journal->begin(run.allowance);
   const Ending ending = measure_run(run, catalogue, admission, interrupts, setup);
+  if (tuner && ending != Ending::interrupted) {
+    run.choice = tuner->choice();
+    if (journal) journal->choose(*run.choice);
+  }
   if (ending != Ending::interrupted && has_inspected_gpus(run)) {
     run.observations = inspect_again(run.observations, gather_evidence(survey_gpus(false), std::nullopt));
     if (journal) journal->observe(run.observations);
@@ -80,6 +90,7 @@ std::optional<int> run_trials(Run& run, std::optional<Journal>& journal, Admissi
 Outcome measure(Run& run, std::optional<Journal> journal, const Options& options,
                 const Catalogue& catalogue) {
   check_outputs_spare_inputs(options, run);
+  if (options.emitter != nullptr) check_emitter_fits(*options.emitter, run);
   Admission admission = admit(run, pending_results(run, judge(run).rulings), catalogue, options.overwrite);
   if (options.dry_run) {
     print_result([&](const Sink& sink) {
@@ -95,6 +106,8 @@ Outcome measure(Run& run, std::optional<Journal> journal, const Options& options
   std::optional<int> signal;
   try {
     signal = run_trials(run, journal, std::move(admission), options, catalogue);
+  } catch (const UsageError&) {
+    throw;
   } catch (const Failure& failure) {
     // What has been measured is still shown, and the judge says that the run stopped early.
     print_problem("error", failure.problem());
@@ -129,6 +142,8 @@ void check_same_run(const Run& run, const Options& options) {
     if (!contains(run.command, word))
       throw UsageError(formatted("run {} was not started with {}", run.id, in_quotes(word)), remedy);
   }
+  if (run.goal.has_value() != (options.verb->perform == perform_tune))
+    throw UsageError(formatted("run {} was made by `pitot {}`", run.id, run.verb), remedy);
   if (options.seed && options.seed != run.seed)
     throw UsageError(formatted("run {} has the seed {}", run.id, run.seed), remedy);
   const Fact* clocks = find_named(run.machines.front().environment, "clocks");
@@ -166,7 +181,13 @@ Outcome measure_anew(Commission commission, const Options& options, const Catalo
   run.command = options.command;
   run.seed = options.seed.value_or(std::random_device()());
   run.allowance = allowance_from(options, commission.allowance);
-  plan_sweeps(std::move(commission.requests), around, run);
+  run.goal = commission.goal;
+  if (run.goal) {
+    run.allowance.budget = run.allowance.budget.value_or(default_budget);
+    plan_tuning(std::move(commission.requests.front()), around, run);
+  } else {
+    plan_sweeps(std::move(commission.requests), around, run);
+  }
   for (const Problem& warning : around.warnings) print_problem("warning", warning);
 
   if (commission.inspect || options.expected_gpus || (options.machine && run.is_check())) {
@@ -202,6 +223,7 @@ Outcome measure_further(const Options& options, const Catalogue& catalogue) {
       run.complete() && options.budget ? std::nullopt : run.allowance.trials;
   run.allowance = allowance_from(options, run.allowance);
   if (!run.allowance.trials) run.allowance.trials = trials;
+  if (run.goal && !run.allowance.budget) run.allowance.budget = default_budget;
   return measure(run, std::move(journal), options, catalogue);
 }
 

@@ -1,4 +1,5 @@
-// What `check` and `run` have in common: plan or reopen a run, measure it, store it, judge it and print it.
+// What `check`, `run` and `tune` have in common: plan or reopen a run, measure it, store it, judge it and
+// print it.
 #pragma once
 
 #include <vector>
@@ -13,6 +14,7 @@ struct Commission {
   Allowance allowance;  // Where the options give neither a budget nor a number of trials.
   bool inspect = false;
   std::optional<Inventory> inventory;  // If the drivers have been asked already.
+  std::optional<Goal> goal;            // With one, its one request is tuned.
 };
 
 Outcome measure_anew(Commission commission, const Options& options, const Catalogue& catalogue);

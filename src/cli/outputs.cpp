@@ -48,8 +48,15 @@ void write_outputs(const Options& options, const Run& run, const Judgement& judg
       if (!first_failure) first_failure = failure.problem();
     }
   }
-  print_result(
-      [&](const Sink& sink) { options.format->write({run, judgement, style_of(STDOUT_FILENO)}, sink); });
+  if (options.emitter == nullptr) {
+    print_result(
+        [&](const Sink& sink) { options.format->write({run, judgement, style_of(STDOUT_FILENO)}, sink); });
+  } else {
+    check_emitter_fits(*options.emitter, run);
+    write_text({run, judgement, style_of(STDERR_FILENO)},
+               [](std::string_view text) { print_note(std::string(text)); });
+    if (run.choice && !run.choice->best.empty()) print_result(options.emitter->text(run));
+  }
   if (first_failure) throw Failure(*first_failure);
 }
 

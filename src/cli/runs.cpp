@@ -44,11 +44,11 @@ Outcome perform_runs(const Options& options, const Catalogue& /*catalogue*/) {
                          {"points", Count{run.results.size()}},
                          {"measured", measured}});
       const std::string state = outcome == Outcome::passed && !run.is_check() ? "done" : spelling(outcome);
-      table.add_row({id, host, formatted("{}/{}", measured, run.results.size()),
-                     run.complete() || outcome == Outcome::failed ? state : "incomplete",
-                     command.size() > command_width
-                         ? command.substr(0, command.rfind(' ', command_width - 4)) + " ..."
-                         : command});
+      table.add_row(
+          {id, host, run.goal ? std::to_string(measured) : formatted("{}/{}", measured, run.results.size()),
+           run.complete() || outcome == Outcome::failed ? state : "incomplete",
+           command.size() > command_width ? command.substr(0, command.rfind(' ', command_width - 4)) + " ..."
+                                          : command});
     } catch (const UsageError& error) {
       print_problem("warning", error.problem());
     }

@@ -16,18 +16,25 @@ constexpr Verb table[] = {
      "  pitot run io dir=/scratch op=read,write block=128K..16M depth=8,32\n"
      "  pitot run memory kernel=triad size=64K..1Gx4 -o triad.csv\n  pitot run --resume last",
      all_options, perform_run},
+    {"tune", "BENCHMARK [name=values...]", any_number, "Find the best combination without measuring them all",
+     "  pitot tune io dir=/scratch --emit deepspeed\n  pitot tune io op=read pattern=random block=4K "
+     "--at-most latency_p99=1ms\n"
+     "  pitot tune memory kernel=triad",
+     all_options | tune_options | emit_options, perform_tune},
     {"topo", "[FILE]", 1, "Show this machine's topology, or a saved one",
      "  pitot topo\n  nvidia-smi topo -m > node.txt; pitot topo node.txt --format json", topo_options,
      perform_topo},
-    {"as", "TOOL [ITS FLAGS...]", 0, "Take the flags and print the output of bandwidthTest",
-     "  pitot as bandwidthTest --device=all --csv\n  ln -s pitot bandwidthTest; ./bandwidthTest --htod", 0,
-     perform_as},
+    {"as", "TOOL [ITS FLAGS...]", 0, "Take the flags and print the output of another tool",
+     "  pitot as ds_io --read --folder /scratch --io_size 1G\n"
+     "  pitot as bandwidthTest --device=all --csv\n  ln -s pitot bandwidthTest; ./bandwidthTest --htod",
+     0, perform_as},
     {"list", "[BENCHMARK | SUITE]", 1, "Show what can be measured",
      "  pitot list\n  pitot list io\n  pitot list node > mine.toml", 0, perform_list},
     {"runs", "", 0, "List the stored runs", "  pitot runs\n  pitot runs --format json", store_options,
      perform_runs},
     {"report", "[RUN]", 1, "Show a stored run again, or export it",
-     "  pitot report\n  pitot report last -o result.csv", store_options | file_options, perform_report},
+     "  pitot report\n  pitot report last -o result.csv", store_options | file_options | emit_options,
+     perform_report},
     {"doctor", "[dir=FOLDER]", 1, "Show what this machine lacks, and how to get it",
      "  pitot doctor\n  pitot doctor dir=/scratch", store_options, perform_doctor},
 };

@@ -8,6 +8,7 @@
 
 #include "bench/catalogue.hpp"
 #include "core/judgement.hpp"
+#include "report/emit.hpp"
 #include "report/formats.hpp"
 #include "system/clock.hpp"
 
@@ -34,6 +35,9 @@ struct Options {
   std::optional<unsigned> expected_gpus;
   std::optional<std::string> machine;
   std::optional<bool> switched;
+  std::optional<std::pair<std::string, Better>> objective;
+  std::vector<std::pair<std::string, Better>> constraints;  // METRIC=VALUE, and on which side of it to stay.
+  const Emitter* emitter = nullptr;
   bool dry_run = false;
   bool overwrite = false;
 };
@@ -44,7 +48,9 @@ enum OptionGroup : std::uint8_t {
   file_options = 2,
   measuring_options = 4,
   check_options = 8,
-  topo_options = 16
+  topo_options = 16,
+  tune_options = 32,
+  emit_options = 64
 };
 
 struct Verb {
@@ -69,6 +75,7 @@ struct Signalled {
 
 Outcome perform_check(const Options& options, const Catalogue& catalogue);
 Outcome perform_run(const Options& options, const Catalogue& catalogue);
+Outcome perform_tune(const Options& options, const Catalogue& catalogue);
 Outcome perform_topo(const Options& options, const Catalogue& catalogue);
 Outcome perform_as(const Options& options, const Catalogue& catalogue);
 Outcome perform_list(const Options& options, const Catalogue& catalogue);

@@ -42,12 +42,43 @@ Json result_json(const Run& run, const Result& result, const Ruling& ruling) {
     if (result.samples[i].empty()) continue;
     json["metrics"][declaration.metrics[i].name] = metric_json(declaration.metrics[i], result.samples[i]);
   }
+  for (const PartSamples& part : result.ok() ? result.parts : std::vector<PartSamples>{}) {
+    json["parts"].push_back(
+        {{"name", part.name},
+         {"metrics", {{declaration.metrics[0].name, metric_json(declaration.metrics[0], part.samples)}}}});
+  }
   for (const Telemetry& state : result.telemetry) json["telemetry"].push_back(telemetry_json(state));
   for (const Caution& caution : result.cautions) {
     json["cautions"].push_back(problem_json(caution.problem));
     json["cautions"].back()["trials"] = caution.trials;
   }
   return json;
+}
+
+// The choice with whole results where it has their places, so that a script need not look them up.
+Json tuning_json(const Run& run, const Judgement& judgement) {
+  const auto results_at = [&](const Finalist& places) {
+    Json results = Json::array();
+    for (const std::size_t place : places)
+      results.push_back(result_json(run, run.results[place], judgement.rulings[place]));
+    return results;
+  };
+  Json json = choice_json(*run.choice);
+  json["best"] = results_at(run.choice->best);
+  json["defaults"] = results_at(run.choice->defaults);
+  for (Json& tied : json["tied"]) tied = results_at(tied);
+  return json;
+}
+
+Choice read_tuning(Json json, Run& run) {
+  const auto to_places = [&](Json& results) {
+    for (Json& result : results)
+      result = &run.result_at(result.at("sweep"), result.at("point")) - run.results.data();
+  };
+  to_places(json.at("best"));
+  to_places(json.at("defaults"));
+  for (Json& tied : json.at("tied")) to_places(tied);
+  return read_choice(json, run);
 }
 
 void read_result(const Json& json, Run& run) {
@@ -67,6 +98,10 @@ void read_result(const Json& json, Run& run) {
   result.samples.resize(declaration.metrics.size());
   for (const auto& [name, metric] : json.at("metrics").items()) {
     result.samples[declaration.metric_index(name)] = metric.at("samples").get<std::vector<double>>();
+  }
+  for (const Json& part : json.value("parts", Json::array())) {
+    result.parts.push_back(
+        {part.at("name"), part.at("metrics").at(declaration.metrics[0].name).at("samples")});
   }
   if (result.trials() == 0) throw std::invalid_argument("a result that is ok has no samples");
 }
@@ -91,7 +126,14 @@ void write_document(const Run& run, const Judgement& judgement, const Sink& sink
   sink("],\n \"findings\": [");
   separator = "\n  ";
   for (const Finding& finding : judgement.findings) item(finding_json(finding));
-  sink("],\n \"sweeps\": " + json_line(plan["sweeps"]) + "}\n");
+  sink("]");
+  if (run.goal) {
+    const Json tuning = run.choice ? tuning_json(run, judgement) : Json();
+    const bool has_best = run.choice && !run.choice->best.empty();
+    sink(",\n \"best\": " + json_line(has_best ? tuning["best"][0] : Json()) +
+         ",\n \"tuning\": " + json_line(tuning));
+  }
+  sink(",\n \"sweeps\": " + json_line(plan["sweeps"]) + "}\n");
 }
 
 Run read_document(std::string_view text) {
@@ -99,6 +141,7 @@ Run read_document(std::string_view text) {
   Run run = read_plan(json);
   run.ending = from_spelling<Ending>(json.at("run").at("ending").get<std::string>());
   for (const Json& result : json.at("results")) read_result(result, run);
+  if (run.goal && !json.at("tuning").is_null()) run.choice = read_tuning(json.at("tuning"), run);
   return run;
 }
 

@@ -37,6 +37,14 @@ Ceiling read_ceiling(const Json& json);
 Json trial_json(const Trial& trial);
 Trial read_trial(const Json& json);
 
+Json limit_json(const Limit& limit);
+Limit read_limit(const Json& json);
+Json goal_json(const Goal& goal);
+Goal read_goal(const Json& json);
+Json choice_json(const Choice& choice);
+// Throws if it names a result that `run` lacks.
+Choice read_choice(const Json& json, const Run& run);
+
 Json declaration_json(const Declaration& declaration);
 Json machine_json(const Machine& machine);
 Json allowance_json(const Allowance& allowance);

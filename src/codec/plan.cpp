@@ -2,21 +2,12 @@
 #include <nlohmann/json.hpp>
 
 #include "codec/json.hpp"
+#include "codec/nullable.hpp"
 #include "core/format.hpp"
 #include "core/names.hpp"
 
 namespace pitot {
 namespace {
-
-template <typename T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-template <typename T>
-std::optional<T> optional_at(const Json& json, const char* key) {
-  return json.contains(key) && !json.at(key).is_null() ? std::optional(json.at(key).get<T>()) : std::nullopt;
-}
 
 Declaration read_declaration(const Json& json) {
   Declaration declaration{
@@ -26,7 +17,9 @@ Declaration read_declaration(const Json& json) {
                         .type = from_spelling<Type>(item.at("type").get<std::string>()),
                         .summary = item.at("summary"),
                         .automatic = item.at("automatic"),
-                        .choices = item.at("choices")};
+                        .choices = item.at("choices"),
+                        .tuned = item.value("tuned", ""),
+                        .role = from_spelling<Role>(item.value("role", "searched"))};
     if (!item.at("default").is_null()) parameter.fallback = read_value(item.at("default"), parameter.type);
     declaration.parameters.push_back(std::move(parameter));
   }
@@ -37,23 +30,6 @@ Declaration read_declaration(const Json& json) {
   }
   if (declaration.metrics.empty()) throw std::invalid_argument("a benchmark has no metrics");
   return declaration;
-}
-
-Json limit_json(const Limit& limit) {
-  return {{"metric", limit.metric},        {"min", or_null(limit.minimum)}, {"max", or_null(limit.maximum)},
-          {"share", or_null(limit.share)}, {"peers", or_null(limit.peers)}, {"across", limit.across},
-          {"advisory", limit.advisory},    {"remedy", limit.remedy}};
-}
-
-Limit read_limit(const Json& json) {
-  return {.metric = json.at("metric"),
-          .minimum = optional_at<double>(json, "min"),
-          .maximum = optional_at<double>(json, "max"),
-          .share = optional_at<double>(json, "share"),
-          .peers = optional_at<double>(json, "peers"),
-          .across = json.at("across"),
-          .advisory = json.at("advisory"),
-          .remedy = json.at("remedy")};
 }
 
 Json sweep_json(const Sweep& sweep) {
@@ -111,6 +87,23 @@ Machine read_machine(const Json& json) {
 
 }  // namespace
 
+Json limit_json(const Limit& limit) {
+  return {{"metric", limit.metric},        {"min", or_null(limit.minimum)}, {"max", or_null(limit.maximum)},
+          {"share", or_null(limit.share)}, {"peers", or_null(limit.peers)}, {"across", limit.across},
+          {"advisory", limit.advisory},    {"remedy", limit.remedy}};
+}
+
+Limit read_limit(const Json& json) {
+  return {.metric = json.at("metric"),
+          .minimum = optional_at<double>(json, "min"),
+          .maximum = optional_at<double>(json, "max"),
+          .share = optional_at<double>(json, "share"),
+          .peers = optional_at<double>(json, "peers"),
+          .across = json.at("across"),
+          .advisory = json.at("advisory"),
+          .remedy = json.at("remedy")};
+}
+
 Json declaration_json(const Declaration& declaration) {
   Json json = {{"name", declaration.name},
                {"summary", declaration.summary},
@@ -122,7 +115,9 @@ Json declaration_json(const Declaration& declaration) {
                                   {"summary", parameter.summary},
                                   {"default", parameter.fallback ? value_json(*parameter.fallback) : Json()},
                                   {"automatic", parameter.automatic},
-                                  {"choices", parameter.choices}});
+                                  {"choices", parameter.choices},
+                                  {"tuned", parameter.tuned},
+                                  {"role", spelling(parameter.role)}});
   }
   for (const Metric& metric : declaration.metrics) {
     json["metrics"].push_back({{"name", metric.name},
@@ -181,6 +176,7 @@ Json plan_json(const Run& run) {
   for (const Machine& machine : run.machines) json["run"]["machines"].push_back(machine_json(machine));
   for (const Finding& finding : run.observations)
     json["run"]["observations"].push_back(finding_json(finding));
+  if (run.goal) json["run"]["goal"] = goal_json(*run.goal);
   for (const Sweep& sweep : run.sweeps) json["sweeps"].push_back(sweep_json(sweep));
   return json;
 }
@@ -201,8 +197,10 @@ Run read_plan(const Json& json) {
   for (const Json& machine : head.at("machines")) run.machines.push_back(read_machine(machine));
   for (const Json& finding : head.value("observations", Json::array()))
     run.observations.push_back(read_finding(finding));
+  if (head.contains("goal")) run.goal = read_goal(head.at("goal"));
   if (run.machines.empty()) throw std::invalid_argument("it names no machine");
   for (const Json& sweep : json.at("sweeps")) run.add_sweep(read_sweep(sweep));
+  if (run.goal && run.sweeps.size() <= final_sweep) throw std::invalid_argument("a tuning run lacks a sweep");
   return run;
 }
 

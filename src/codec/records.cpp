@@ -108,6 +108,7 @@ Json trial_json(const Trial& trial) {
   if (!trial.facts.empty()) json["facts"] = facts_json(trial.facts);
   for (const Problem& caution : trial.cautions) json["cautions"].push_back(problem_json(caution));
   for (const Telemetry& state : trial.telemetry) json["telemetry"].push_back(telemetry_json(state));
+  for (const auto& [part, value] : trial.parts) json["parts"].push_back({{"name", part}, {"value", value}});
   if (trial.ceiling) json["ceiling"] = ceiling_json(*trial.ceiling);
   return json;
 }
@@ -124,6 +125,8 @@ Trial read_trial(const Json& json) {
     trial.cautions.push_back(read_problem(caution));
   for (const Json& state : json.value("telemetry", Json::array()))
     trial.telemetry.push_back(read_telemetry(state));
+  for (const Json& part : json.value("parts", Json::array()))
+    trial.parts.push_back({part.at("name"), part.at("value")});
   if (json.contains("ceiling")) trial.ceiling = read_ceiling(json.at("ceiling"));
   return trial;
 }

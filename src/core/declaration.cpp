@@ -25,6 +25,17 @@ Parameter Parameter::or_else(Value value) && {
   return std::move(*this);
 }
 
+Parameter Parameter::tuned_over(std::string values, Role as) && {
+  tuned = std::move(values);
+  role = as;
+  return std::move(*this);
+}
+
+Parameter Parameter::or_groups() && {
+  takes_groups = true;
+  return std::move(*this);
+}
+
 Parameter Parameter::or_chosen(std::string how) && {
   automatic = std::move(how);
   return std::move(*this);

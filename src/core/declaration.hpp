@@ -14,6 +14,13 @@ namespace pitot {
 
 enum class Type { flag, count, size, duration, choice, path, device };
 
+// What `tune` does with a parameter's values.
+enum class Role {
+  searched,
+  apart,     // Searched, and the best setting of each value is shown too.
+  workload,  // Not searched: one setting must serve them all.
+};
+
 struct Parameter {
   std::string name;
   Type type = Type::choice;
@@ -27,6 +34,13 @@ struct Parameter {
   Count least = 0;
   Count most = std::numeric_limits<Count>::max();
 
+  bool takes_groups = false;  // A device parameter whose value may be several, as in cuda:0+cuda:1.
+
+  std::string tuned;  // The values that `tune` takes where none are given.
+  Role role = Role::searched;
+
+  Parameter tuned_over(std::string values, Role as = Role::searched) &&;
+  Parameter or_groups() &&;
   Parameter or_else(Value value) &&;
   Parameter or_chosen(std::string how) &&;
   Parameter or_words(Words words) &&;

@@ -94,7 +94,9 @@ void append_item(const Parameter& parameter, std::string_view raw, Values& value
   } else if (parameter.type == Type::path) {
     values.emplace_back(std::string(item));
   } else if (parameter.type == Type::device) {
-    values.emplace_back(parse_device(item, parameter.choices));
+    Words group = parameter.takes_groups ? split(item, '+') : Words{std::string(item)};
+    for (std::string& member : group) member = parse_device(member, parameter.choices);
+    values.emplace_back(join(group, "+"));
   } else if (const auto dots = item.find(".."); dots != std::string_view::npos) {
     append_range(parameter, item, dots, values);
   } else {

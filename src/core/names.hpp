@@ -14,6 +14,7 @@ namespace pitot {
 // Each in the order of its enumerators.
 constexpr auto spellings(Status /*tag*/) { return std::array{"ok", "unsupported", "failed"}; }
 constexpr auto spellings(Verdict /*tag*/) { return std::array{"pass", "warn", "inconclusive", "fail"}; }
+constexpr auto spellings(Role /*tag*/) { return std::array{"searched", "apart", "workload"}; }
 constexpr auto spellings(Better /*tag*/) { return std::array{"higher", "lower"}; }
 constexpr auto spellings(Ending /*tag*/) {
   return std::array{"unknown", "finished", "budget", "interrupted"};

@@ -34,7 +34,14 @@ void Result::add(const Trial& trial, const Declaration& declaration) {
   for (const Reading& reading : trial.readings) {
     samples[declaration.metric_index(reading.name)].push_back(reading.value);
   }
-  for (const Problem& caution : trial.cautions) raise(cautions, caution);
+  for (auto caution = trial.cautions.begin(); caution != trial.cautions.end(); ++caution) {
+    if (std::find(trial.cautions.begin(), caution, *caution) == caution) raise(cautions, *caution);
+  }
+  parts.resize(std::max(parts.size(), trial.parts.size()));
+  for (std::size_t i = 0; i < trial.parts.size(); ++i) {
+    parts[i].name = trial.parts[i].part;
+    parts[i].samples.push_back(trial.parts[i].value);
+  }
   if (trial.ceiling) ceiling = trial.ceiling;
   telemetry.insert(telemetry.end(), trial.telemetry.begin(), trial.telemetry.end());
 }

@@ -15,6 +15,11 @@ struct Caution {
   std::size_t trials = 0;  // How many raised it.
 };
 
+struct PartSamples {
+  std::string name;
+  std::vector<double> samples;
+};
+
 struct Result {
   std::size_t sweep = 0;
   std::size_t point = 0;
@@ -23,6 +28,7 @@ struct Result {
   Problem problem;
   // One value for each good trial, by the metric's place in the declaration.
   std::vector<std::vector<double>> samples;
+  std::vector<PartSamples> parts;  // Of the first metric.
   Facts facts;
   std::vector<Caution> cautions;
   std::optional<Ceiling> ceiling;

@@ -61,8 +61,9 @@ Words Run::gpus_of(const Result& result) const {
   Words gpus;
   for (const Parameter& parameter : sweep_of(result).declaration->parameters) {
     if (parameter.type != Type::device || point.find(parameter.name) == nullptr) continue;
-    const std::string& name = point.word(parameter.name);
-    if (!name.starts_with("host")) add_once(gpus, name);
+    for (const std::string& name : split(point.word(parameter.name), '+')) {
+      if (!name.starts_with("host")) add_once(gpus, name);
+    }
   }
   return gpus;
 }
@@ -72,7 +73,7 @@ bool Run::complete() const {
     return result.status && (!result.ok() || result.trials() >= allowance.trials.value_or(1));
   };
   return (ending == Ending::finished || ending == Ending::budget) &&
-         std::all_of(results.begin(), results.end(), has_its_due);
+         (goal ? choice.has_value() : std::all_of(results.begin(), results.end(), has_its_due));
 }
 
 }  // namespace pitot

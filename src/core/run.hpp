@@ -14,6 +14,7 @@
 #include "core/limit.hpp"
 #include "core/machine.hpp"
 #include "core/result.hpp"
+#include "core/tuning.hpp"
 
 namespace pitot {
 
@@ -50,7 +51,7 @@ enum class Ending {
 
 struct Run {
   std::string id;
-  std::string verb;  // "check" or "run".
+  std::string verb;  // "check", "run" or "tune".
   Words command;
   std::string started;  // RFC 3339, in UTC.
   std::uint64_t seed = 0;
@@ -63,6 +64,9 @@ struct Run {
   // One for every point of every sweep, in order, visited or not.
   std::vector<Result> results;
   Ending ending = Ending::unknown;
+  // Of a tuning run; the second once it has ended.
+  std::optional<Goal> goal;
+  std::optional<Choice> choice;
 
   // Appends the sweep, and a blank result for each of its points. Throws a UsageError past a million points.
   void add_sweep(Sweep sweep);

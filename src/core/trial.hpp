@@ -43,6 +43,12 @@ struct Telemetry {
   std::vector<std::string> throttling;
 };
 
+// One member's share of a figure that is a total, such as a drive's.
+struct PartReading {
+  std::string part;
+  double value = 0;
+};
+
 struct Trial {
   Status status = Status::ok;
   Problem problem;  // Why the status is not ok.
@@ -51,7 +57,8 @@ struct Trial {
   std::vector<Problem> cautions;  // Reasons why the readings may not mean what the user takes them to.
   std::optional<Ceiling> ceiling;
   std::vector<Telemetry> telemetry;
-  Seconds took{};  // All of the visit, preparation and verification too.
+  std::vector<PartReading> parts;  // Of the first metric.
+  Seconds took{};                  // All of the visit, preparation and verification too.
 
   static Trial unsupported(Problem why) { return {.status = Status::unsupported, .problem = std::move(why)}; }
   static Trial failed(Problem why) { return {.status = Status::failed, .problem = std::move(why)}; }

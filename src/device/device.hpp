@@ -25,6 +25,8 @@ class Buffer {
   virtual Bytes size() const = 0;
   // Where the host finds pinned or pageable memory; null for a device's own.
   virtual std::byte* data() const = 0;
+  // Where the vendor's other libraries find it; null where the back end has no such addresses.
+  virtual void* native_address() const { return nullptr; }
 };
 
 // A place in a buffer.
@@ -63,6 +65,7 @@ class Event {
   virtual ~Event() = default;
   // Waits for both events, which are from one device.
   virtual Seconds since(const Event& earlier) const = 0;
+  void wait() const { since(*this); }
 };
 
 // While it exists, a queue starts nothing that was queued after it. It gives way by itself after some

@@ -5,38 +5,13 @@
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "device/host_device.hpp"
+#include "device/modules.hpp"
 #include "system/library.hpp"
 
 namespace pitot {
 namespace {
 
 constexpr std::array families{"cuda", "hip", "opencl"};
-
-Path module_path(const std::string& name) {
-  return resolved("/proc/self/exe").parent_path().parent_path() / "lib/pitot" / (name + ".so");
-}
-
-template <typename Offer>
-Available<std::unique_ptr<Offer>> load_module(const std::string& name, const char* entry) {
-  if (!path_exists(module_path(name))) {
-    return Problem{
-        kinds::absent, formatted("this pitot has no {} module", name),
-        "Build it with scripts/quickstart on a machine with such a GPU, and keep lib/pitot beside bin."};
-  }
-  try {
-    std::unique_ptr<Offer> offer;
-    Library::open({module_path(name)}).or_throw().need<void(std::unique_ptr<Offer>&)>(entry)(offer);
-    return offer;
-  } catch (const Failure& failure) {
-    return Problem{kinds::absent, failure.what(), failure.problem().remedy};
-  }
-}
-
-template <typename Offer>
-Available<Offer*> borrowed(const Available<std::unique_ptr<Offer>>& loaded) {
-  if (!loaded) return loaded.problem();
-  return loaded->get();
-}
 
 template <typename Offer>
 Driver driver_of(const std::string& name, const Available<Offer*>& offer) {

@@ -8,6 +8,7 @@
 #include "judge/cliffs.hpp"
 #include "judge/speed.hpp"
 #include "judge/summary.hpp"
+#include "judge/tuning.hpp"
 
 namespace pitot {
 namespace {
@@ -93,16 +94,11 @@ void rule_on_coverage(const Run& run, Docket& docket) {
                         by_budget ? " and a larger --budget; --dry-run says how long it needs" : "")});
 }
 
-}  // namespace
-
-Judgement judge(const Run& run) {
-  Judgement judgement;
-  Docket docket;
+void rule_on_results(const Run& run, std::vector<Ruling>& rulings, Docket& docket) {
   const std::vector<std::vector<Bound>> bounds = bounds_of(run);
-  judgement.rulings.resize(run.results.size());
   for (std::size_t i = 0; i < run.results.size(); ++i) {
     const Result& result = run.results[i];
-    Ruling& ruling = judgement.rulings[i];
+    Ruling& ruling = rulings[i];
     if (result.ok()) ruling = rule_on_speed(run, result, bounds[i], docket);
     if (result.status == Status::failed) ruling = rule_on_failure(run, result, docket);
     if (result.status == Status::unsupported) ruling = rule_on_unsupported(run, result, docket);
@@ -111,13 +107,26 @@ Judgement judge(const Run& run) {
                  {"data-verified", "the data was right; no limit says how fast it should be"});
     }
   }
+}
+
+}  // namespace
+
+Judgement judge(const Run& run) {
+  Judgement judgement;
+  Docket docket;
+  judgement.rulings.resize(run.results.size());
+  if (!run.goal) rule_on_results(run, judgement.rulings, docket);
   for (const Finding& seen : run.observations) {
     docket.add(seen.verdict, seen.subject, seen.problem);
     if (seen.verdict == Verdict::fail) docket.raise(Outcome::failed);
     if (seen.verdict == Verdict::inconclusive) docket.raise(Outcome::inconclusive);
   }
-  find_cliffs(run, docket);
-  rule_on_coverage(run, docket);
+  if (run.goal) {
+    rule_on_tuning(run, docket);
+  } else {
+    find_cliffs(run, docket);
+    rule_on_coverage(run, docket);
+  }
   judgement.outcome = docket.outcome();
   judgement.findings = docket.take_findings();
   judgement.summary = summarise(run, judgement);

@@ -78,6 +78,10 @@ std::string summarise(const Run& run, const Judgement& judgement) {
   const Census census = take_census(run, judgement);
   const std::string of_all = counted(census.measured + census.missing, run.is_check() ? "path" : "point");
   if (judgement.outcome == Outcome::failed) return failed_text(judgement);
+  if (run.goal)
+    return judgement.outcome == Outcome::passed
+               ? formatted("{} of {} tried.", run.choice->tried, counted(run.choice->settings, "setting"))
+               : "There is no answer.";
   if (!run.is_check() && !run.complete() && census.missing == 0) return "Some trials have yet to be made.";
   if (!run.is_check() || judgement.outcome == Outcome::unmeasured)
     return formatted("{} of {} measured.", census.measured, of_all);

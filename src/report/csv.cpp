@@ -13,6 +13,7 @@ struct Columns {
   Words parameters;
   Words metrics;
   Words facts;
+  std::size_t parts = 0;
 };
 
 Columns columns_of(const Run& run) {
@@ -23,6 +24,7 @@ Columns columns_of(const Run& run) {
   }
   for (const Result& result : run.results) {
     for (const Fact& fact : result.facts) add_once(columns.facts, fact.name);
+    columns.parts = std::max(columns.parts, result.parts.size());
   }
   return columns;
 }
@@ -53,6 +55,11 @@ Words row_of(const Run& run, const Result& result, const Ruling& ruling, const C
     const Fact* fact = find_named(result.facts, name);
     cells.push_back(fact != nullptr ? fact->value : "");
   }
+  for (std::size_t i = 0; i < columns.parts; ++i) {
+    const bool has = result.ok() && i < result.parts.size();
+    cells.insert(cells.end(), {has ? result.parts[i].name : "",
+                               has ? number(estimate(result.parts[i].samples).value) : ""});
+  }
   return cells;
 }
 
@@ -80,6 +87,8 @@ void write_csv(const Report& report, const Sink& sink) {
     heading.insert(heading.end(), {name, name + "_low", name + "_high"});
   heading.insert(heading.end(), {"trials", "stop", "verdict", "cautions"});
   for (const std::string& name : columns.facts) heading.push_back("fact_" + name);
+  for (std::size_t i = 1; i <= columns.parts; ++i)
+    heading.insert(heading.end(), {formatted("part_{}", i), formatted("part_{}_value", i)});
   sink(csv_row(heading));
   for (std::size_t i = 0; i < report.run.results.size(); ++i) {
     const Result& result = report.run.results[i];

@@ -11,6 +11,7 @@ namespace {
 std::string time_text(const Run& run, const Forecast& forecast) {
   const std::string shortest = rough_duration(forecast.shortest);
   const std::string longest = rough_duration(forecast.longest);
+  if (run.goal) return "up to " + longest;
   std::string text =
       formatted("about {}; one trial of every point takes about {}",
                 shortest == longest ? longest : shortest + " to " + longest, rough_duration(forecast.round));
@@ -50,7 +51,7 @@ void write_preview(const Run& run, const Forecast& forecast, const Format& forma
     return;
   }
   const auto line = [&](const std::string& label, const std::string& text) {
-    sink(wrapped(style.bold(label) + std::string(9 - label.size(), ' '), 9, text));
+    sink(labelled(style, label, text));
   };
   for (const Sweep& sweep : run.sweeps) {
     if (!sweep.absence) line("Sweep", (sweep.name.empty() ? "" : sweep.name + ": ") + sweep_text(sweep));

@@ -16,14 +16,6 @@ std::string heading_of(std::string name) {
   return name;
 }
 
-// An interval on logarithms is lopsided, which shows once it is wide.
-std::string margin_text(const Estimate& found) {
-  if (!found.interval) return "";
-  if (found.margin() < 0.1) return "\u00b1" + percent_text(found.margin());
-  return formatted("-{} +{}", percent_text(1 - found.interval->low / found.value),
-                   percent_text(found.margin()));
-}
-
 Table table_for(const Sweep& sweep) {
   constexpr auto right = Table::Align::right;
   std::vector<Table::Column> columns;
@@ -32,13 +24,23 @@ Table table_for(const Sweep& sweep) {
     if (axis.values.size() > 1)
       columns.push_back({heading_of(axis.name), is_word ? Table::Align::left : right});
   }
+  columns.push_back({""});  // For the names of parts.
   for (const Metric& metric : sweep.declaration->metrics) {
     columns.push_back({heading_of(metric.name), right});
     if (&metric == sweep.declaration->metrics.data())
       columns.insert(columns.end(), {{"95%"}, {"of\nlimit", right}});
   }
-  columns.insert(columns.end(), {{"trials", right}, {""}});
+  columns.insert(columns.end(), {{"path"}, {"trials", right}, {""}});
   return Table(std::move(columns));
+}
+
+Words part_row(const Sweep& sweep, const PartSamples& part) {
+  Words cells(static_cast<std::size_t>(
+      std::ranges::count_if(*sweep.axes, [](const Axis& axis) { return axis.values.size() > 1; })));
+  const Estimate found = estimate(part.samples);
+  cells.insert(cells.end(), {part.name, measure_text(found.value, sweep.declaration->metrics[0].unit),
+                             margin_text(found)});
+  return cells;
 }
 
 Words row_of(const Run& run, const Result& result, const Ruling& ruling) {
@@ -48,6 +50,7 @@ Words row_of(const Run& run, const Result& result, const Ruling& ruling) {
   for (const Axis& axis : *sweep.axes) {
     if (axis.values.size() > 1) cells.push_back(value_text(point.at(axis.name)));
   }
+  cells.emplace_back(result.ok() && !result.parts.empty() ? "together" : "");
   if (!result.ok()) {
     cells.push_back(spelling(result.status.value_or(Status::failed)));
     return cells;
@@ -61,19 +64,28 @@ Words row_of(const Run& run, const Result& result, const Ruling& ruling) {
     cells.push_back(margin_text(found));
     cells.push_back(limited ? percent_text(found.value / result.ceiling->value) : "");
   }
-  cells.insert(cells.end(),
-               {std::to_string(result.trials()), ruling.verdict ? spelling(*ruling.verdict) : ""});
+  const Fact* path = find_named(result.facts, "path");
+  cells.insert(cells.end(), {path != nullptr ? path->value : "", std::to_string(result.trials()),
+                             ruling.verdict ? spelling(*ruling.verdict) : ""});
   return cells;
 }
 
 }  // namespace
+
+// An interval on logarithms is lopsided, which shows once it is wide.
+std::string margin_text(const Estimate& found) {
+  if (!found.interval) return "";
+  if (found.margin() < 0.1) return "\u00b1" + percent_text(found.margin());
+  return formatted("-{} +{}", percent_text(1 - found.interval->low / found.value),
+                   percent_text(found.margin()));
+}
 
 void write_sweeps(const Report& report, const Sink& sink) {
   const Run& run = report.run;
   std::size_t index = 0;
   for (const Sweep& sweep : run.sweeps) {
     if (is_matrix(sweep)) {
-      sink(wrapped(report.style.bold("Sweep") + "    ", 9, sweep_text(sweep)));
+      sink(labelled(report.style, "Sweep", sweep_text(sweep)));
       write_matrix(report, index, sink);
       index += combinations(*sweep.axes);
       continue;
@@ -84,8 +96,10 @@ void write_sweeps(const Report& report, const Sink& sink) {
       const Result& result = run.results[index];
       if (result.status)
         table.add_row(row_of(run, result, ruling), result.ok() ? ruling.verdict : std::nullopt);
+      for (const PartSamples& part : result.ok() ? result.parts : std::vector<PartSamples>{})
+        table.add_row(part_row(sweep, part));
     }
-    sink(wrapped(report.style.bold("Sweep") + "    ", 9, sweep_text(sweep)) + "\n");
+    sink(labelled(report.style, "Sweep", sweep_text(sweep)) + "\n");
     table.write(report.style, sink);
   }
 }

@@ -77,10 +77,15 @@ std::string gpus_text(const Machine& machine, const Style& style) {
     if (const Fact* version = find_named(machine.versions, name))
       versions.push_back(version->name + " " + version->value);
   }
-  return wrapped(style.bold("Devices") + "  ", 9, join(kinds) + "; " + join(versions));
+  return labelled(style, "Devices", join(kinds) + "; " + join(versions));
 }
 
 }  // namespace
+
+std::string labelled(const Style& style, const std::string& label, const std::string& text) {
+  constexpr std::size_t indent = 9;
+  return wrapped(style.bold(label) + std::string(indent - label.size(), ' '), indent, text);
+}
 
 std::string machine_text(const Machine& machine, const Style& style) {
   const std::string hardware = formatted(
@@ -89,9 +94,8 @@ std::string machine_text(const Machine& machine, const Style& style) {
       machine.threads > machine.cores ? formatted(" ({} threads)", machine.threads) : "",
       rough_size(machine.memory),
       machine.numa_nodes > 1 ? formatted(" in {} NUMA nodes", machine.numa_nodes) : "");
-  return wrapped(style.bold("Machine") + "  ", 9,
-                 hardware + (machine.is_virtual ? " (a virtual machine)" : "")) +
-         wrapped(style.bold("System") + "   ", 9, formatted("{}, Linux {}", machine.system, machine.kernel)) +
+  return labelled(style, "Machine", hardware + (machine.is_virtual ? " (a virtual machine)" : "")) +
+         labelled(style, "System", formatted("{}, Linux {}", machine.system, machine.kernel)) +
          gpus_text(machine, style);
 }
 
@@ -117,18 +121,19 @@ void write_text(const Report& report, const Sink& sink) {
     if (fact == nullptr) continue;
     const Point point = report.run.point_of(result);
     const Value* place = point.find("file") != nullptr ? point.find("file") : point.find("dir");
-    const std::string text = (place != nullptr ? value_text(*place) + ": " : "") + fact->value;
+    const std::string text =
+        (place != nullptr && result.parts.empty() ? value_text(*place) + ": " : "") + fact->value;
     add_once(storage, text);
   }
-  for (const std::string& text : storage) sink(wrapped(report.style.bold("Storage") + "  ", 9, text));
+  for (const std::string& text : storage) sink(labelled(report.style, "Storage", text));
 
   Words well;
   for (const Finding& seen : report.run.observations) {
     if (seen.verdict == Verdict::pass) well.push_back(seen.problem.message);
   }
-  if (!well.empty()) sink(wrapped(report.style.bold("Health") + "   ", 9, join(well, "; ")));
+  if (!well.empty()) sink(labelled(report.style, "Health", join(well, "; ")));
 
-  (report.run.is_check() ? write_paths : write_sweeps)(report, sink);
+  (report.run.goal ? write_tuning : (report.run.is_check() ? write_paths : write_sweeps))(report, sink);
   write_findings(report, sink);
   write_verdict(report, sink);
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "report/formats.hpp"
+#include "stats/estimate.hpp"
 
 namespace pitot {
 
@@ -19,6 +20,15 @@ void write_matrix(const Report& report, std::size_t first, const Sink& sink);
 
 // For a check: one row for each path, with its limit and verdict.
 void write_paths(const Report& report, const Sink& sink);
+// "±1.2%", or "-10% +11%" once it is wide; empty where there is no interval.
+std::string margin_text(const Estimate& found);
+
+// For a tuning run: the finalists, and the choice among them.
+void write_tuning(const Report& report, const Sink& sink);
+
+// A line of text under a label, as the machine's are.
+std::string labelled(const Style& style, const std::string& label, const std::string& text);
+
 // For a run: a table for each sweep, with every metric.
 void write_sweeps(const Report& report, const Sink& sink);
 

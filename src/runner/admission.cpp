@@ -21,7 +21,10 @@ std::optional<Problem> obstacle_to(const Needs& needs, Bytes memory, Shelf& shel
                    "Use smaller values."};
   }
   if (needs.obstacle) return needs.obstacle;
-  return needs.files ? shelf.reserve(*needs.files) : std::nullopt;
+  for (const FileNeed& need : needs.files) {
+    if (auto obstacle = shelf.reserve(need)) return obstacle;
+  }
+  return std::nullopt;
 }
 
 // From the cost of one round to that of the run.
@@ -74,7 +77,14 @@ Admission admit(const Run& run, const std::vector<std::size_t>& pending, const C
   forecast.test_files = admission.shelf.unfilled();
   Allowance rest = run.allowance;
   if (rest.trials) *rest.trials -= std::min(*rest.trials, fewest_trials);
-  extend_to_run(forecast, rest);
+  if (run.goal) {
+    // A search visits few of the points, and goes on until its budget ends.
+    forecast.shortest = forecast.longest = run.allowance.budget.value_or(default_budget);
+    forecast.writing = forecast.writing > 0s || forecast.written > 0_B ? forecast.longest / 2 : 0s;
+    forecast.written = forecast.test_files;
+  } else {
+    extend_to_run(forecast, rest);
+  }
   return admission;
 }
 

@@ -27,8 +27,11 @@ class Runner {
         closed_(run.results.size()) {}
 
   Ending measure() {
-    for (const auto& [index, problem] : admission_.refused) record(index, Trial::unsupported(problem));
+    for (const auto& [index, problem] : admission_.refused) {
+      if (!setup_.choose) record(index, Trial::unsupported(problem));
+    }
     if (!fill_files()) return interrupts_.received() ? Ending::interrupted : Ending::budget;
+    if (setup_.choose) return measure_chosen();
     for (std::size_t round = 0, idle_rounds = 0; idle_rounds < 6; ++round) {
       const std::vector<Ruling> rulings = setup_.rule();
       std::vector<std::size_t> pending = pending_results(run_, rulings);
@@ -45,6 +48,20 @@ class Runner {
   }
 
  private:
+  Ending measure_chosen() {
+    owed_ = 0s;
+    const Instant filled = Clock::now();
+    for (std::size_t idle_rounds = 0; idle_rounds < 3;) {
+      std::vector<std::size_t> order = setup_.choose(end_ > filled ? since(filled) / (end_ - filled) : 1);
+      if (order.empty()) return Ending::finished;
+      const bool measured = run_round(std::move(order));
+      if (interrupts_.received()) return Ending::interrupted;
+      if (measured) setup_.round_ended();
+      idle_rounds = measured ? 0 : idle_rounds + 1;
+    }
+    return Ending::budget;
+  }
+
   const Benchmark& benchmark_of(const Result& result) const {
     return find_benchmark(catalogue_, run_.sweep_of(result).declaration->name);
   }
@@ -55,6 +72,11 @@ class Runner {
   // The trials that the result gets whatever the budget says.
   std::size_t owed_trials(const Result& result) const {
     const Allowance& allowance = run_.allowance;
+    // A search without finalists has no answer.
+    if (run_.goal)
+      return result.sweep == search_sweep
+                 ? 0
+                 : allowance.trials.value_or(1) - std::min(allowance.trials.value_or(1), result.trials());
     const std::size_t due =
         allowance.budget ? (allowance.elastic ? trials_for_an_interval : 0) : allowance.trials.value_or(0);
     return due - std::min(due, result.trials());
@@ -146,11 +168,13 @@ class Runner {
     const auto tick = [&] {
       show([&] {
         const Result& result = run_.results[order[place]];
+        if (run_.goal) return run_.name_of(result);
         return formatted("trial {}, point {} of {}: {}", result.trials() + 1, place + 1, order.size(),
                          run_.name_of(result));
       });
     };
     bool measured = false;
+    bool has_gpus_open = false;
     for (; place < order.size() && !interrupts_.received(); ++place) {
       const Result& result = run_.results[order[place]];
       if (const std::string gpu = broken_gpu_of(result); !gpu.empty()) {
@@ -165,7 +189,12 @@ class Runner {
       if (!fits_budget(result)) continue;
       tick();
       if (owed_trials(result) > 0) owed_ -= expected_time(result);
-      if (!worker) worker.emplace(admission_.shelf.all_files(), interrupts_, tick);
+      const bool forks = needs_of(result).forks;
+      if (!worker || (forks && has_gpus_open)) {
+        worker.emplace(admission_.shelf.all_files(), interrupts_, tick);
+        has_gpus_open = false;
+      }
+      has_gpus_open = has_gpus_open || (!forks && !run_.gpus_of(result).empty());
       const std::optional<Trial> trial = visit(*worker, order[place]);
       measured = true;
       if (end_ != Instant::max()) end_ = later(end_, worker->pause());
@@ -181,13 +210,16 @@ class Runner {
   std::optional<Trial> visit(WorkerProcess& worker, std::size_t index) const {
     const Result& result = run_.results[index];
     const Needs needs = needs_of(result);
-    const Available<std::vector<int>> files =
-        needs.files ? admission_.shelf.files_for(*needs.files) : std::vector<int>{};
-    if (!files) return Trial::failed(files.problem());
+    std::vector<int> files;
+    for (const FileNeed& need : needs.files) {
+      const Available<std::vector<int>> own = admission_.shelf.files_for(need);
+      if (!own) return Trial::failed(own.problem());
+      files.insert(files.end(), own->begin(), own->end());
+    }
     const std::uint64_t seed = derive_seed(derive_seed(run_.seed, index), result.trials());
     Facts gpus;
     for (const GpuRecord& gpu : run_.machines.front().gpus) gpus.push_back({gpu.name, gpu.pci});
-    return worker.measure({&benchmark_of(result), run_.point_of(result), seed, *files, gpus},
+    return worker.measure({&benchmark_of(result), run_.point_of(result), seed, files, gpus},
                           deadline_for(result, needs));
   }
 

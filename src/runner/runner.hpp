@@ -28,6 +28,9 @@ struct RunnerSetup {
   std::function<void()> round_ended;
   // One ruling for each result, from the run as it stands.
   std::function<std::vector<Ruling>()> rule;
+  // If set, this chooses each round's results instead, until it gives none. It is told the share of the
+  // budget that has gone since the test files were filled.
+  std::function<std::vector<std::size_t>(double spent)> choose;
   // Called up to ten times a second.
   std::function<void(const Progress&)> show;
 };

@@ -32,13 +32,13 @@ void check_readings(const Trial& trial, const Declaration& declaration) {
 }
 
 // Returns whether the point names any.
-bool open_gpus(const Declaration& declaration, const Point& point, Workbench& bench) {
+bool open_gpus(const Benchmark& benchmark, const Point& point, Workbench& bench) {
   bool any = false;
-  for (const Parameter& parameter : declaration.parameters) {
+  for (const Parameter& parameter : benchmark.declaration.parameters) {
     if (parameter.type != Type::device || point.find(parameter.name) == nullptr) continue;
     const std::string& name = point.word(parameter.name);
-    if (name.starts_with("host")) continue;
-    for (const std::string& gpu : name == "all" ? names_of(bench.gpus) : Words{name}) bench.device(gpu);
+    if (name.starts_with("host") || benchmark.needs(point).forks) continue;
+    for (const std::string& gpu : name == "all" ? names_of(bench.gpus) : split(name, '+')) bench.device(gpu);
     any = true;
   }
   return any;
@@ -64,7 +64,7 @@ Trial measure_watched(const Benchmark& benchmark, const Point& point, Workbench&
 Trial visit_point(const Benchmark& benchmark, const Point& point, Workbench& bench,
                   const std::function<void()>& opened) {
   try {
-    if (open_gpus(benchmark.declaration, point, bench)) opened();
+    if (open_gpus(benchmark, point, bench)) opened();
     return measure_watched(benchmark, point, bench);
   } catch (const Failure& failure) {
     // Some limits show only when the kernel or a driver is asked.

@@ -2,20 +2,24 @@
 
 #include <unistd.h>
 
+#include <map>
+#include <mutex>
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "system/errors.hpp"
 
 namespace pitot {
 
-void flush_file(int fd) {
-  if (::fdatasync(fd) != 0) throw system_failure("cannot make the written data durable");
-}
-
 std::optional<Problem> engine_obstacle(const EngineKind& kind) {
-  const OpenedEngine trial = kind.open({});
-  if (trial || trial.problem().kind != kinds::absent) return std::nullopt;
-  return trial.problem();
+  // To close a context of libaio's takes the kernel tens of milliseconds, so each is tried once.
+  static std::mutex mutex;
+  static std::map<std::string, std::optional<Problem>> known;
+  const std::scoped_lock lock(mutex);
+  const auto [entry, is_new] = known.try_emplace(kind.name);
+  if (!is_new) return entry->second;
+  if (const OpenedEngine trial = kind.open({}); !trial && trial.problem().kind == kinds::absent)
+    entry->second = trial.problem();
+  return entry->second;
 }
 
 EngineChoice choose_engine(const std::string& wanted) {

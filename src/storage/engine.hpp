@@ -12,6 +12,7 @@
 #include "core/problem.hpp"
 
 #include "core/units.hpp"
+#include "system/fd.hpp"
 
 namespace pitot {
 
@@ -62,9 +63,6 @@ OpenedEngine open_psync(const EngineSetup& setup);
 // Why the kernel would refuse `engines` of this depth at once, as far as can be told without trying.
 std::optional<Problem> uring_depth_obstacle(std::size_t depth, std::size_t engines);
 std::optional<Problem> aio_depth_obstacle(std::size_t depth, std::size_t engines);
-
-// What `flush` does for any engine that works on a descriptor.
-void flush_file(int fd);
 
 struct EngineKind {
   const char* name;

@@ -20,6 +20,8 @@ struct LaneReport {
   // Of the lane's whole process, from its first thread.
   Seconds cpu{};
   std::optional<double> cached_share;
+  Destination destination;
+  std::optional<PathCounts> paths;
 };
 
 void prepare_cache(const IoJob& job, const JobFile& file, LaneReport& report) {
@@ -30,23 +32,37 @@ void prepare_cache(const IoJob& job, const JobFile& file, LaneReport& report) {
   report.cached_share = cached_share(file.fd, file.extent);
 }
 
-void run_lane(const IoJob& job, Crew& crew, Crew::Member member, LaneReport& report) {
+void run_lane(const IoJob& job, Crew& crew, Crew::Member member, std::span<LaneReport> of_process,
+              std::atomic<bool>& stalled) {
+  LaneReport& report = of_process[member.thread];
   const JobFile& file = job.files[member.process];
   const bool leads = member.thread == 0;
-  Lane lane(job, file.fd, slice_of(file.extent, job.block, member.thread, job.threads),
+  if (job.target != Target::host) {
+    if (leads) report.destination = job.open_destination(member.process);
+    crew.meet();
+  }
+  const DirectStorage* direct = report.destination.direct;
+  const auto paths_before = direct != nullptr ? direct->counts() : std::nullopt;
+  Lane lane(job, of_process[0].destination, file.fd,
+            slice_of(file.extent, job.block, member.thread, job.threads),
             derive_seed(job.seed, member.process * job.threads + member.thread));
   report.buffers_registered = lane.buffers_registered();
 
-  lane.run(std::min(job.time * warm_up_share, longest_warm_up), Lane::Purpose::warm_up, report.totals);
+  lane.run(std::min(job.time * warm_up_share, longest_warm_up), Lane::Purpose::warm_up, report.totals,
+           stalled);
   crew.meet();
   if (leads) prepare_cache(job, file, report);
   report.totals = {};
   crew.meet();
 
   const Seconds cpu_before = leads ? process_cpu_time() : 0s;
-  lane.run(job.time, Lane::Purpose::measure, report.totals);
+  lane.run(job.time, Lane::Purpose::measure, report.totals, stalled);
   crew.meet();
   if (leads) report.cpu = process_cpu_time() - cpu_before;
+  if (const auto paths = direct != nullptr ? direct->counts() : std::nullopt) {
+    const PathCounts before = paths_before.value_or(PathCounts{});
+    report.paths = {paths->direct - before.direct, paths->fallback - before.fallback};
+  }
   crew.meet();
 
   lane.check_last_reads();
@@ -55,7 +71,38 @@ void run_lane(const IoJob& job, Crew& crew, Crew::Member member, LaneReport& rep
   if (job.own_data) read_back(job, file.fd, visited.read_sample, std::nullopt);
 }
 
-IoTotals add_up(std::span<const LaneReport> reports) {
+void add_drives(const IoJob& job, std::span<const LaneReport> reports, Instant start, IoTotals& totals) {
+  double sustained = 0;
+  for (std::size_t drive = 0; drive <= job.files.back().drive; ++drive) {
+    LaneTotals own;
+    for (std::size_t lane = 0; lane < reports.size(); ++lane) {
+      if (job.files[lane / job.threads].drive != drive) continue;
+      own.bytes += reports[lane].totals.bytes;
+      own.end = std::max(own.end, reports[lane].totals.end);
+      own.timeline.merge(reports[lane].totals.timeline);
+    }
+    const Rate plain = own.bytes / Seconds{own.end - start};
+    const Rate rate = std::min(plain, own.timeline.rate_over_whole_bursts(start, own.end).value_or(plain));
+    totals.by_drive.push_back(rate);
+    totals.bursts = totals.bursts || rate < plain;
+    sustained += own.bytes.as_double() * rate.per_second / plain.per_second;
+  }
+  if (totals.bursts) totals.elapsed *= totals.bytes.as_double() / sustained;
+}
+
+// One process that fell back is enough to tell; to say that none did, all must have counted.
+std::optional<PathCounts> paths_of(const IoJob& job, std::span<const LaneReport> reports) {
+  PathCounts all;
+  bool complete = true;
+  for (std::size_t lane = 0; lane < reports.size(); lane += job.threads) {
+    const PathCounts own = reports[lane].paths.value_or(PathCounts{});
+    complete = complete && own.direct > 0;
+    all = {all.direct + own.direct, all.fallback + own.fallback};
+  }
+  return complete || all.fallback > 0 ? std::optional(all) : std::nullopt;
+}
+
+IoTotals add_up(const IoJob& job, std::span<const LaneReport> reports) {
   IoTotals totals{.buffers_registered = true};
   Instant start = Instant::max();
   Instant end = Instant::min();
@@ -73,6 +120,8 @@ IoTotals add_up(std::span<const LaneReport> reports) {
     end = std::max(end, lane.end);
   }
   totals.elapsed = end - start;
+  add_drives(job, reports, start, totals);
+  totals.paths = paths_of(job, reports);
   return totals;
 }
 
@@ -87,10 +136,12 @@ Bytes IoJob::buffer_memory(Bytes slice) const { return BufferPlan(*this, slice).
 IoTotals run_io_job(const IoJob& job) {
   Crew crew(job.files.size(), job.threads);
   const SharedArray<LaneReport> reports(job.files.size() * job.threads);
+  const SharedArray<std::atomic<bool>> stalled(1);
   crew.run([&](Crew::Member member) {
-    run_lane(job, crew, member, reports.items()[member.process * job.threads + member.thread]);
+    run_lane(job, crew, member, reports.items().subspan(member.process * job.threads, job.threads),
+             stalled.items()[0]);
   });
-  return add_up(reports.items());
+  return add_up(job, reports.items());
 }
 
 }  // namespace pitot

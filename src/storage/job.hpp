@@ -5,8 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include <functional>
 #include "core/units.hpp"
 #include "stats/histogram.hpp"
+#include "storage/direct_storage.hpp"
 #include "storage/engine.hpp"
 #include "storage/schedule.hpp"
 
@@ -16,6 +18,15 @@ namespace pitot {
 struct JobFile {
   int fd = -1;
   Extent extent;
+  std::size_t drive = 0;
+};
+
+enum class Target { host, device, gds };
+
+// The far end of one process's I/O.
+struct Destination {
+  Device* device = nullptr;
+  DirectStorage* direct = nullptr;  // For Target::gds.
 };
 
 struct IoJob {
@@ -35,6 +46,10 @@ struct IoJob {
   Bytes sector = 512_B;  // What direct requests are a multiple of.
   Seconds time{};        // 0 for exactly one pass.
   std::uint64_t seed = 0;
+  Target target = Target::host;
+  bool pipeline = true;  // With Target::device: the disk and the copies work at the same time.
+  // Unless the target is the host: called once in each process, by its number.
+  std::function<Destination(std::size_t)> open_destination;
 
   // A second pass through the cache would read what the first left there, or overwrite it before the disk
   // had seen it, and so count bytes that the disk never moved.
@@ -48,13 +63,16 @@ struct IoJob {
 struct IoTotals {
   Bytes bytes;
   std::uint64_t requests = 0;
-  Seconds elapsed{};  // From the first thread's start until the last one's data is durable.
+  Seconds elapsed{};    // From the first thread's start until the last one's data is durable.
+  bool bursts = false;  // Then `elapsed` is longer: what the bytes take at the rate over whole bursts.
   Seconds cpu{};
   double depth = 0;  // The mean number of requests that a thread really had in flight.
   Histogram latency;
   bool buffers_registered = false;
   // How much of the files was in the page cache at the start, where that was asked and can be known.
   std::optional<double> cached_share;
+  std::vector<Rate> by_drive;       // Each from the common start to its own end.
+  std::optional<PathCounts> paths;  // With Target::gds, if every process could tell.
 };
 
 // Warms up, measures, and then checks the data. Throws a Failure for wrong data or any request that failed.

@@ -4,25 +4,34 @@
 #include <memory>
 #include <vector>
 
+#include <atomic>
 #include "storage/job.hpp"
+#include "storage/ring.hpp"
 #include "storage/test_data.hpp"
+#include "storage/timeline.hpp"
 #include "system/clock.hpp"
 #include "system/fd.hpp"
 #include "system/mapping.hpp"
 
 namespace pitot {
 
-// Buffers for reading come first, one for each request in flight. Those for writing follow; where blocks are
-// small each request has several to take in turn, so that a compressing file system meets no repeats nearby.
+// Buffers for reading come first, and those for writing follow. Each request in flight has several to take in
+// turn: where blocks are small, so that a compressing file system meets no repeats nearby; and with a device,
+// so that one can be copied while the disk has the other.
 struct BufferPlan {
   BufferPlan(const IoJob& job, Bytes slice);
 
-  Bytes total() const { return stride * (readers + depth * turns); }
+  std::size_t count() const { return depth * (read_turns + write_turns); }
+  Bytes total() const { return stride * count(); }
+  std::size_t reader(std::size_t tag, std::size_t turn) const { return tag * read_turns + turn; }
+  std::size_t writer(std::size_t tag, std::size_t turn) const {
+    return depth * read_turns + tag * write_turns + turn;
+  }
 
   std::size_t depth;
   Bytes stride;
-  std::size_t readers;
-  std::size_t turns;
+  std::size_t read_turns;
+  std::size_t write_turns;
 };
 
 struct LaneTotals {
@@ -33,6 +42,7 @@ struct LaneTotals {
   Instant end;                  // What was written is durable.
   Clock::duration in_flight{};  // Summed over requests; see Lane::submit.
   Histogram latency;
+  Timeline timeline;
 };
 
 class Lane {
@@ -46,13 +56,14 @@ class Lane {
   };
 
   // `job` must outlive it.
-  Lane(const IoJob& job, int fd, Extent slice, std::uint64_t seed);
+  Lane(const IoJob& job, Destination destination, int fd, Extent slice, std::uint64_t seed);
 
-  // Keeps requests going for `time`, waits for the last of them, and flushes if it wrote.
-  void run(Seconds time, Purpose purpose, LaneTotals& totals);
+  // Keeps requests going for `time`, waits for the last of them, and flushes if it wrote. All lanes share
+  // `stalled`: once one has had a long wait, a short measurement is drawn out.
+  void run(Seconds time, Purpose purpose, LaneTotals& totals, std::atomic<bool>& stalled);
 
-  // Checks what the latest reads left in the buffers.
-  void check_last_reads() const;
+  // Checks what the latest reads left in the target's memory.
+  void check_last_reads();
   // Gives up the engine, whose share of the kernel's limits the read-back needs.
   Visited finish();
 
@@ -62,11 +73,14 @@ class Lane {
   struct Slot {
     IoRequest request;
     std::uint32_t wanted = 0;  // A direct read of a file's end asks for more than this.
-    Extent last_read;
-    std::size_t turn = 0;
+    std::size_t buffer = 0;
+    std::size_t read_turn = 0;
+    std::size_t write_turn = 0;
     Instant submitted;
   };
 
+  void take_write_buffer(Slot& slot, Extent extent);
+  void copy_reads_now();
   void queue_next(Instant now);
   Instant submit(Instant now, std::size_t batch, LaneTotals& totals);
   void complete(std::size_t count, Instant now, LaneTotals& totals);
@@ -78,7 +92,11 @@ class Lane {
   Schedule schedule_;
   BufferPlan plan_;
   Writer writer_;
-  Mapping buffers_;
+  std::optional<Mapping> memory_;
+  std::optional<Ring> ring_;
+  std::span<std::byte> buffers_;       // Of either.
+  std::vector<Extent> last_reads_;     // By buffer.
+  std::vector<std::size_t> uncopied_;  // Buffers that have been read into, and have yet to be sent.
   std::vector<Slot> slots_;
   std::vector<std::uint32_t> idle_;
   std::vector<IoCompletion> completions_;

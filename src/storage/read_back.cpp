@@ -92,7 +92,10 @@ void read_back(const IoJob& job, int fd, std::vector<Extent> extents, std::optio
   const std::size_t depth = std::min(most_in_flight, parts.size());
   const Bytes stride = round_up(Bytes{std::ranges::max(parts, {}, &Extent::length).length}, 4_KiB);
   const Mapping buffers = Mapping::anonymous(stride * depth);
-  OpenedEngine opened = job.engine.open({file.get(), depth, buffers.bytes(), stride});
+  const EngineSetup setup{file.get(), depth, buffers.bytes(), stride};
+  // libaio is slow to close.
+  OpenedEngine opened = job.engine.open == open_aio ? open_uring(setup) : job.engine.open(setup);
+  if (!opened) opened = job.engine.open(setup);
   const std::unique_ptr<IoEngine> engine = opened ? std::move(*opened) : open_psync({file.get()}).or_throw();
 
   std::vector<IoRequest> requests(depth);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include <array>
 #include "core/random.hpp"
 
 namespace pitot {
@@ -19,9 +20,15 @@ std::uint64_t load(const std::byte* place) {
 
 void store(std::byte* place, std::uint64_t word) { std::memcpy(place, &word, word_size); }
 
-std::uint64_t body_word(std::uint64_t key, std::size_t index) {
-  return scramble(key + index * 0xd1342543de82ef95);
-}
+// A sector is these random words, each plus a random number of the sector's own. No word comes twice, and it
+// can be made and checked at the speed of memory.
+constexpr auto base_words = [] {
+  std::array<std::uint64_t, sector_words> words{};
+  for (std::size_t i = 0; i < sector_words; ++i) words.at(i) = scramble(i);
+  return words;
+}();
+
+std::uint64_t body_word(std::uint64_t key, std::size_t index) { return base_words[index] + scramble(key); }
 
 // Never the unstamped word, even at offset 0.
 std::uint64_t stamp_word(std::uint64_t key, std::uint64_t offset) { return body_word(key, 1) ^ ~offset; }
@@ -52,7 +59,10 @@ std::optional<std::uint64_t> first_wrong_offset(std::span<const std::byte> data,
     if (writer && key >> 32 != *writer) return offset + at;
     const std::uint64_t second = load(&data[at + word_size]);
     if (second != stamp_word(key, offset + at) && second != body_word(key, 1)) return offset + at;
-    for (std::size_t i = 2; i < sector_words; ++i) {
+    std::uint64_t differences = 0;
+    for (std::size_t i = 2; i < sector_words; ++i)
+      differences |= load(&data[at + i * word_size]) ^ body_word(key, i);
+    for (std::size_t i = 2; differences != 0 && i < sector_words; ++i) {
       if (load(&data[at + i * word_size]) != body_word(key, i)) return offset + at + i * word_size;
     }
   }

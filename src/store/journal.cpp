@@ -48,6 +48,8 @@ void Journal::observe(const std::vector<Finding>& observations) {
   append(json_line({{"observations", list}}));
 }
 
+void Journal::choose(const Choice& choice) { append(json_line({{"choice", choice_json(choice)}})); }
+
 void Journal::sync() {
   const std::string cannot = "cannot write " + path_.string();
   if (::fdatasync(file_.get()) != 0) throw system_failure(cannot);

@@ -18,6 +18,7 @@ class Journal {
   // Starts a new file. Nothing is written before this.
   void begin(const Allowance& allowance);
   void add(const Result& result, const Trial& trial);
+  void choose(const Choice& choice);
   // They take the place of those that the run had.
   void observe(const std::vector<Finding>& observations);
   // Makes what has been added outlast a crash of the machine.

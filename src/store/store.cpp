@@ -40,6 +40,9 @@ void apply_line(const Json& line, Run& run) {
   } else if (line.contains("allowance")) {
     run.allowance = read_allowance(line.at("allowance"));
     run.ending = Ending::unknown;
+    run.choice.reset();
+  } else if (line.contains("choice")) {
+    run.choice = read_choice(line.at("choice"), run);
   } else if (line.contains("observations")) {
     run.observations.clear();
     for (const Json& finding : line.at("observations")) run.observations.push_back(read_finding(finding));

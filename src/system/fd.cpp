@@ -29,4 +29,8 @@ void write_all(int fd, std::string_view text, const std::string& name) {
   }
 }
 
+void flush_file(int fd) {
+  if (::fdatasync(fd) != 0) throw system_failure("cannot make the written data durable");
+}
+
 }  // namespace pitot

@@ -36,4 +36,7 @@ std::string path_of_fd(int fd);
 // Writes all of `text` or throws; `name` says in the error what was being written.
 void write_all(int fd, std::string_view text, const std::string& name);
 
+// Makes what has been written durable, or throws.
+void flush_file(int fd);
+
 }  // namespace pitot

@@ -113,4 +113,8 @@ void replace_file(const Path& path, const std::function<void(const Sink&)>& prod
   }
 }
 
+Words paths_in(const std::string& list) {
+  return list.find(':') == std::string::npos || path_exists(list) ? Words{list} : split(list, ':');
+}
+
 }  // namespace pitot

@@ -37,4 +37,7 @@ void write_buffered(int fd, const std::string& name, const std::function<void(co
 // Gives `path` what `produce` writes. A regular file is replaced whole or not at all.
 void replace_file(const Path& path, const std::function<void(const Sink&)>& produce);
 
+// The members of a list such as /a:/b. A path that exists is one path, whatever colons it has.
+Words paths_in(const std::string& list);
+
 }  // namespace pitot

@@ -9,6 +9,7 @@
 #include <limits>
 #include <thread>
 
+#include <unistd.h>
 #include <fstream>
 #include "core/format.hpp"
 #include "device/host_kernels.hpp"
@@ -37,14 +38,21 @@ void enqueue(SimulatedStream& stream, Work work) {
 
 bool has_been_loaded() { return path_exists(Path(system_root()) / "clocks/loaded"); }
 
+Turn::Turn() {
+  static std::recursive_mutex mutex;
+  lock_ = std::unique_lock(mutex);
+}
+
 Simulator& Simulator::instance() {
   static Simulator simulator;
+  if (simulator.process_ != ::getpid()) die("the driver was used across a fork");
   return simulator;
 }
 
 Simulator::Simulator()
     : machine_(
-          describe_machine(environment_variable("STANDIN_MACHINE"), environment_variable("STANDIN_FAULTS"))) {
+          describe_machine(environment_variable("STANDIN_MACHINE"), environment_variable("STANDIN_FAULTS"))),
+      process_(::getpid()) {
   const Words chosen = split(environment_variable("CUDA_VISIBLE_DEVICES"), ',');
   for (int index = 0; index < static_cast<int>(machine_.gpus.size()); ++index) {
     if (gpu(index).has("crash-at-start")) die("the driver crashes");
@@ -57,6 +65,7 @@ Simulator::Simulator()
 }
 
 bool Simulator::is_loaded(int gpu) const {
+  const Turn turn;
   return std::ranges::any_of(
       streams_, [&](const SimulatedStream& stream) { return stream.gpu == gpu && !stream.work.empty(); });
 }
@@ -69,6 +78,7 @@ bool Simulator::can_reach(int gpu, int peer) const {
 }
 
 Error Simulator::allocate(int gpu, std::size_t size, void** address) {
+  const Turn turn;
   std::size_t used = size;
   for (const auto& [start, allocation] : allocations_) used += allocation.gpu == gpu ? allocation.size : 0;
   if (size == 0) return Error::invalid_value;
@@ -84,6 +94,7 @@ Error Simulator::allocate(int gpu, std::size_t size, void** address) {
 
 // Freeing memory waits for every stream, as it does in CUDA.
 Error Simulator::release(void* address) {
+  const Turn turn;
   run_until([&] {
     return std::ranges::all_of(streams_, [](const SimulatedStream& stream) { return stream.work.empty(); });
   });
@@ -91,6 +102,7 @@ Error Simulator::release(void* address) {
 }
 
 void Simulator::drop_stream(SimulatedStream* stream) {
+  const Turn turn;
   run_until([&] { return stream->work.empty(); });
   std::erase_if(streams_, [&](const SimulatedStream& other) { return &other == stream; });
 }
@@ -148,6 +160,7 @@ void Simulator::plant_faults(Work& work, int from, int to, void* target) const {
 }
 
 Error Simulator::copy(SimulatedStream& stream, void* to, const void* from, std::size_t size) try {
+  const Turn turn;
   const std::optional<int> source = owner_of(from, size);
   const std::optional<int> target = owner_of(to, size);
   Work work{.effect = [=] { std::memmove(to, from, size); }};
@@ -169,6 +182,7 @@ const char* Simulator::find_kernel(const std::string& name) {
 
 Error Simulator::launch(SimulatedStream& stream, const char* kernel, std::size_t workers,
                         void** arguments) try {
+  const Turn turn;
   const auto array = [&](std::size_t i) { return *static_cast<Word**>(arguments[i]); };
   if (kernel == hold_kernel) {
     enqueue(stream, {.ready = [flag = array(0), ticket = *static_cast<Word*>(arguments[1])] {
@@ -202,15 +216,18 @@ Error Simulator::launch(SimulatedStream& stream, const char* kernel, std::size_t
 
 void Simulator::record(SimulatedStream& stream, SimulatedEvent& event) {
   event.time.reset();
+  const Turn turn;
   enqueue(stream, {.effect = [this, &event] { event.time = now_; }});
 }
 
 void Simulator::wait_for(SimulatedStream& stream, const SimulatedEvent& event) {
+  const Turn turn;
   enqueue(stream, {.ready = [&event] { return event.time.has_value(); }});
 }
 
 // Each resource is shared evenly by the work that is using it, and work goes at the pace of its busiest one.
 void Simulator::run_until(const std::function<bool()>& done) {
+  const Turn turn;
   while (!done()) {
     std::vector<std::pair<SimulatedStream*, double>> running;
     std::map<std::string, double> users;

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include <mutex>
 #include "standins/description.hpp"
 
 namespace pitot::standin {
@@ -40,6 +41,15 @@ struct SimulatedStream {
 // Whether any process has yet loaded a GPU of this machine. A file under PITOT_SYSROOT remembers it.
 bool has_been_loaded();
 
+// While one exists, no other thread is in the simulator.
+class Turn {
+ public:
+  Turn();
+
+ private:
+  std::unique_lock<std::recursive_mutex> lock_;
+};
+
 class Simulator {
  public:
   // The one that the environment describes.
@@ -57,9 +67,17 @@ class Simulator {
   // `gpu` may be `host`, for pinned memory.
   Error allocate(int gpu, std::size_t size, void** address);
   Error release(void* address);
-  SimulatedStream* make_stream(int gpu) { return &streams_.emplace_back(SimulatedStream{gpu}); }
+  // Nothing for memory that is not the driver's; throws if the range leaves its allocation.
+  std::optional<int> owner_of(const void* address, std::size_t size) const;
+  SimulatedStream* make_stream(int gpu) {
+    const Turn turn;
+    return &streams_.emplace_back(SimulatedStream{gpu});
+  }
   void drop_stream(SimulatedStream* stream);
-  SimulatedEvent* make_event(int gpu) { return &events_.emplace_back(SimulatedEvent{gpu}); }
+  SimulatedEvent* make_event(int gpu) {
+    const Turn turn;
+    return &events_.emplace_back(SimulatedEvent{gpu});
+  }
 
   Error copy(SimulatedStream& stream, void* to, const void* from, std::size_t size);
   // A kernel is its name.
@@ -78,8 +96,7 @@ class Simulator {
   };
 
   Simulator();
-  // Nothing for memory that is not the driver's; throws if the range leaves its allocation.
-  std::optional<int> owner_of(const void* address, std::size_t size) const;
+
   void add_transfer(Work& work, int from, int to, double bytes) const;
   void plant_faults(Work& work, int from, int to, void* target) const;
 
@@ -90,6 +107,7 @@ class Simulator {
   std::deque<SimulatedEvent> events_;
   std::set<std::pair<int, int>> peers_;
   double now_ = 0;
+  pid_t process_;
 };
 
 }  // namespace pitot::standin

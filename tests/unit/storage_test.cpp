@@ -11,6 +11,7 @@
 #include "storage/page_cache.hpp"
 #include "storage/test_data.hpp"
 #include "storage/test_file.hpp"
+#include "storage/timeline.hpp"
 #include "storage/user_file.hpp"
 #include "support/property.hpp"
 #include "support/scratch.hpp"
@@ -271,6 +272,17 @@ TEST(Crew, AMemberThatThrowsOrDiesLetsTheOthersGo) {
   };
   EXPECT_EQ(with([] { throw Failure("odd", "it broke", "Mend it."); }), "odd: it broke Mend it.");
   EXPECT_THAT(with([] { std::raise(SIGKILL); }), HasSubstr("worker-killed"));
+}
+
+TEST(Timeline, ARateLimitThatGivesASliceInAdvanceIsSeenThrough) {
+  const Instant start = later(Instant(), 1000s);
+  Timeline bursty(300ms);
+  Timeline paused(300ms);
+  for (int slice = 0; slice <= 3; ++slice) bursty.add(later(start, 100ms * slice), Bytes{20'000'000});
+  for (int tick = 0; tick <= 300; ++tick)
+    paused.add(later(start, 1ms * tick), tick % 200 > 40 && tick % 200 < 60 ? 0_B : 1_MiB);
+  EXPECT_NEAR(bursty.rate_over_whole_bursts(start, later(start, 300ms)).value().per_second, 200e6, 1e6);
+  EXPECT_FALSE(paused.rate_over_whole_bursts(start, later(start, 300ms)));
 }
 
 }  // namespace

@@ -76,7 +76,7 @@ std::map<Bytes, double> rates_of(const Run& run, const Direction& direction, std
 
 void write_output(const Report& report, const Sink& sink) {
   const Run& run = report.run;
-  const Flags flags = read_flags({run.command.begin() + 3, run.command.end()});
+  const Flags flags = read_flags(flags_of(run));
   const bool pinned = flags.at("memory") == "pinned";
   sink("[CUDA Bandwidth Test] - Starting...\n");
   if (flags.at("device") == "all")
@@ -111,10 +111,7 @@ void write_output(const Report& report, const Sink& sink) {
     if (!flags.contains("csv")) sink("\n");
   }
   sink(report.judgement.outcome == Outcome::passed ? "Result = PASS\n" : "Result = FAIL\n");
-  for (const Finding& finding : report.judgement.findings) {
-    if (finding.verdict != Verdict::pass)
-      print_problem(finding.verdict == Verdict::fail ? "error" : "warning", finding.problem);
-  }
+  print_findings(report.judgement);
 }
 
 constexpr Format output{"bandwidthTest", "", write_output};
@@ -123,10 +120,7 @@ constexpr Format output{"bandwidthTest", "", write_output};
 
 Outcome as_bandwidth_test(Options options, const Catalogue& catalogue) {
   const Flags flags = read_flags(options.words);
-  if (flags.contains("help")) {
-    print_result(usage);
-    return Outcome::passed;
-  }
+  if (flags.contains("help")) return print_usage(usage);
   const Benchmark& copy = find_benchmark(catalogue, "copy");
   const Values sizes = parse_values(copy.declaration.parameter("size"), sizes_of(flags));
   const std::string wanted =

@@ -1,4 +1,5 @@
 #include "cli/as/tools.hpp"
+#include "cli/terminal.hpp"
 
 namespace pitot {
 namespace {
@@ -7,9 +8,24 @@ struct Tool {
   const char* name;
   Outcome (*perform)(Options, const Catalogue&);
 };
-constexpr Tool tools[] = {{"bandwidthTest", as_bandwidth_test}};
+constexpr Tool tools[] = {
+    {"bandwidthTest", as_bandwidth_test}, {"ds_io", as_ds_io}, {"ds_nvme_tune", as_ds_nvme_tune}};
 
 }  // namespace
+
+Words flags_of(const Run& run) { return {run.command.begin() + 3, run.command.end()}; }
+
+Outcome print_usage(const std::string& usage) {
+  print_result(usage);
+  return Outcome::passed;
+}
+
+void print_findings(const Judgement& judgement) {
+  for (const Finding& finding : judgement.findings) {
+    if (finding.verdict != Verdict::pass)
+      print_problem(finding.verdict == Verdict::fail ? "error" : "warning", finding.problem);
+  }
+}
 
 bool is_imitated_tool(const std::string& name) { return find_named(tools, name) != nullptr; }
 

@@ -10,6 +10,13 @@ bool is_imitated_tool(const std::string& name);
 // `arguments` begin with the tool's name or path.
 Outcome imitate(const Words& arguments, const Catalogue& catalogue);
 
+// For the tools: the flags that a run of theirs was given; their help; and a run's warnings and errors.
+Words flags_of(const Run& run);
+Outcome print_usage(const std::string& usage);
+void print_findings(const Judgement& judgement);
+
 Outcome as_bandwidth_test(Options options, const Catalogue& catalogue);
+Outcome as_ds_io(Options options, const Catalogue& catalogue);
+Outcome as_ds_nvme_tune(Options options, const Catalogue& catalogue);
 
 }  // namespace pitot

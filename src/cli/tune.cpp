@@ -1,0 +1,61 @@
+// pitot tune BENCHMARK [name=values...]
+#include "cli/measuring.hpp"
+#include "core/format.hpp"
+#include "core/grammar.hpp"
+#include "core/quantity.hpp"
+#include "runner/planner.hpp"
+
+namespace pitot {
+namespace {
+
+Limit constraint_from(const std::string& text, Better side, const Declaration& declaration) {
+  const Words sides = split(text, '=');
+  if (sides.size() != 2)
+    throw UsageError(formatted("{} is not of the form metric=value", in_quotes(text)),
+                     "Write it like latency_p99=2ms.");
+  const Metric& metric = declaration.metrics[declaration.metric_index(sides[0])];
+  const double value = parse_limit(sides[1], metric.unit);
+  if (value <= 0) throw UsageError(formatted("{}: a limit must be above 0", in_quotes(text)));
+  Limit limit{.metric = metric.name};
+  (side == Better::lower ? limit.maximum : limit.minimum) = value;
+  return limit;
+}
+
+Goal goal_from(const Options& options, const Declaration& declaration) {
+  Goal goal{declaration.metrics[0].name, declaration.metrics[0].better};
+  if (options.objective)
+    goal = {declaration.metrics[declaration.metric_index(options.objective->first)].name,
+            options.objective->second};
+  for (const auto& [text, side] : options.constraints)
+    goal.constraints.push_back(constraint_from(text, side, declaration));
+  return goal;
+}
+
+void assume(Request& request, const Words& assignments) {
+  for (const std::string& assignment : assignments) {
+    const Words sides = split(assignment, '=');
+    const Parameter* parameter = find_named(request.benchmark->declaration.parameters, sides[0]);
+    if (parameter != nullptr)
+      request.values.set_default(sides[0], parse_values(*parameter, sides[1]).front());
+  }
+}
+
+}  // namespace
+
+Outcome perform_tune(const Options& options, const Catalogue& catalogue) {
+  if (options.resume) return measure_further(options, catalogue);
+  if (options.words.empty())
+    throw UsageError("tune needs a benchmark", "`pitot list` shows them. Try `pitot tune io`.");
+  std::vector<Request> requests{{.benchmark = &find_benchmark(catalogue, options.words.front())}};
+  assign_values(requests, {options.words.begin() + 1, options.words.end()});
+  if (options.emitter != nullptr) {
+    assume(requests[0], options.emitter->required);
+    assume(requests[0], options.emitter->usual);
+  }
+  const Goal goal = goal_from(options, requests[0].benchmark->declaration);
+  return measure_anew(
+      {.requests = std::move(requests), .allowance = {.budget = default_budget}, .goal = goal}, options,
+      catalogue);
+}
+
+}  // namespace pitot

@@ -1,0 +1,39 @@
+// Loading pitot's modules, which are in lib/pitot beside the program's bin.
+#pragma once
+
+#include <memory>
+
+#include "core/format.hpp"
+#include "system/files.hpp"
+#include "system/library.hpp"
+
+namespace pitot {
+
+inline Path module_path(const std::string& name) {
+  return resolved("/proc/self/exe").parent_path().parent_path() / "lib/pitot" / (name + ".so");
+}
+
+// What the module makes in its function `entry`, or why it cannot.
+template <typename Offer>
+Available<std::unique_ptr<Offer>> load_module(const std::string& name, const char* entry) {
+  if (!path_exists(module_path(name))) {
+    return Problem{
+        kinds::absent, formatted("this pitot has no {} module", name),
+        "Build it with scripts/quickstart on a machine with such a GPU, and keep lib/pitot beside bin."};
+  }
+  try {
+    std::unique_ptr<Offer> offer;
+    Library::open({module_path(name)}).or_throw().need<void(std::unique_ptr<Offer>&)>(entry)(offer);
+    return offer;
+  } catch (const Failure& failure) {
+    return Problem{kinds::absent, failure.what(), failure.problem().remedy};
+  }
+}
+
+template <typename Offer>
+Available<Offer*> borrowed(const Available<std::unique_ptr<Offer>>& loaded) {
+  if (!loaded) return loaded.problem();
+  return loaded->get();
+}
+
+}  // namespace pitot

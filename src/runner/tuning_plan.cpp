@@ -1,0 +1,102 @@
+#include "runner/tuning_plan.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+#include "core/grammar.hpp"
+#include "runner/planner.hpp"
+
+namespace pitot {
+namespace {
+
+// The finals are as long as the budget allows for about this many points of each workload.
+constexpr std::size_t points_in_finals = 7;
+constexpr double search_time_share = 0.2;
+
+// The index in `outer` of the first point of `inner`.
+std::optional<std::size_t> place_in(const Sweep& outer, const Sweep& inner) {
+  std::size_t index = 0;
+  for (const Axis& axis : *outer.axes) {
+    const Axis* own = find_named(*inner.axes, axis.name);
+    const auto value =
+        own != nullptr ? std::ranges::find(axis.values, own->values.front()) : axis.values.end();
+    if (value == axis.values.end()) return std::nullopt;
+    index = index * axis.values.size() + static_cast<std::size_t>(value - axis.values.begin());
+  }
+  return index;
+}
+
+Sweep planned(Request request, Surroundings& around, const Allowance& allowance) {
+  Run run;
+  // It is elastic, so that the planner leaves `around.points` as it is.
+  run.allowance = {.budget = allowance.budget, .elastic = true};
+  plan_sweeps({std::move(request)}, around, run);
+  if (run.sweeps[0].absence) throw Failure(*run.sweeps[0].absence);
+  return run.sweeps[0];
+}
+
+// The sweep with each searched parameter at its default. Where there is no sense in one, it has its first
+// value.
+Sweep defaults_of(const Sweep& sweep, const Benchmark& benchmark, Surroundings& around) {
+  Draft draft;
+  bool settled = true;
+  for (const Axis& axis : *sweep.axes) {
+    const Parameter& parameter = sweep.declaration->parameter(axis.name);
+    if (!is_searched(*sweep.declaration, axis)) {
+      draft.set(axis.name, axis.values);
+    } else if (parameter.type == Type::path || parameter.type == Type::device ||
+               parameter.role == Role::apart) {
+      draft.set(axis.name, {axis.values.front()});
+    } else if (parameter.fallback) {
+      draft.set(axis.name, {*parameter.fallback});
+    } else {
+      settled = false;
+    }
+  }
+  if (!settled && benchmark.settle) benchmark.settle(draft, around);
+  return {.name = "Defaults",
+          .declaration = sweep.declaration,
+          .axes = std::make_shared<Axes>(draft.axes(*sweep.declaration))};
+}
+
+}  // namespace
+
+bool is_searched(const Declaration& declaration, const Axis& axis) {
+  return axis.values.size() > 1 && declaration.parameter(axis.name).role != Role::workload;
+}
+
+void plan_tuning(Request request, Surroundings& around, Run& run) {
+  const Benchmark& benchmark = *request.benchmark;
+  const Declaration& declaration = benchmark.declaration;
+  around.tuning = true;
+  if (benchmark.widen) benchmark.widen(request.values, around);
+  around.points = points_in_finals;
+  for (const Parameter& parameter : declaration.parameters) {
+    if (!parameter.tuned.empty() && !request.values.has(parameter.name))
+      request.values.set(parameter.name, parse_values(parameter, parameter.tuned));
+    if (parameter.role == Role::workload)
+      *around.points *= std::max<std::size_t>(request.values.values(parameter.name).size(), 1);
+  }
+
+  Sweep finals = planned(request, around, run.allowance);
+  if (std::ranges::none_of(*finals.axes, [&](const Axis& axis) { return is_searched(declaration, axis); })) {
+    throw UsageError(
+        formatted("there is nothing to tune: each parameter of {} has one value", declaration.name),
+        formatted("Give one of them several. `pitot list {}` shows them.", declaration.name));
+  }
+  Axes brief = *finals.axes;
+  if (Axis* time = find_named(brief, "time"); time != nullptr && !request.values.has("time")) {
+    time->values = {std::max<Seconds>(std::get<Seconds>(time->values.front()) * search_time_share, 10ms)};
+  }
+  run.add_sweep({.name = "Search",
+                 .declaration = finals.declaration,
+                 .axes = std::make_shared<Axes>(std::move(brief))});
+  finals.name = "Final";
+  run.add_sweep(finals);
+
+  Sweep defaults = defaults_of(finals, benchmark, around);
+  run.goal->defaults = place_in(finals, defaults);
+  if (!run.goal->defaults) run.add_sweep(std::move(defaults));
+}
+
+}  // namespace pitot

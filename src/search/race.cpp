@@ -1,0 +1,131 @@
+#include "search/race.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "stats/stopping.hpp"
+
+namespace pitot {
+namespace {
+
+constexpr std::size_t most_rounds = 40;
+
+// Short trials can flatter a setting however often they are repeated, so the search is never trusted beyond
+// this.
+constexpr double search_bias = 0.015;
+
+// Where one round is all there is.
+constexpr double assumed_noise = 0.1;
+
+std::vector<double> ratios(const std::vector<double>& a, const std::vector<double>& b) {
+  std::vector<double> each;
+  for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i) each.push_back(a[i] / b[i]);
+  return each;
+}
+
+}  // namespace
+
+Race::Race(const std::vector<Entrant>& entrants) {
+  for (const Entrant& entrant : entrants) runners_.push_back({entrant});
+}
+
+const Race::Runner& Race::runner_of(std::size_t setting) const {
+  return *std::ranges::find(runners_, setting, [](const Runner& runner) { return runner.entrant.setting; });
+}
+
+void Race::tell(std::size_t setting, std::optional<Observation> observation) {
+  for (Runner& runner : runners_) {
+    if (runner.entrant.setting != setting) continue;
+    runner.failed = runner.failed || !observation;
+    if (!observation) return;
+    runner.scores.push_back(observation->score);
+    runner.excesses.push_back(observation->excess);
+  }
+}
+
+Estimate Race::ratio(std::size_t setting, std::size_t to) const {
+  return estimate(ratios(runner_of(setting).scores, runner_of(to).scores));
+}
+
+std::vector<Race::Contender> Race::contenders() const {
+  std::vector<Contender> all;
+  for (const Runner& runner : runners_) {
+    if (runner.entrant.prior && !runner.failed && !runner.scores.empty() &&
+        estimate(runner.excesses).value <= 1)
+      all.push_back({&runner});
+  }
+  if (all.empty()) return all;
+  // Each is compared with the same rounds of the one that has the most, so that drift cancels.
+  const Runner& pace =
+      *std::ranges::max(all, {}, [](const Contender& one) { return one.runner->scores.size(); }).runner;
+  double squares = 0;
+  double freedom = 0;
+  double offset = 0;
+  for (Contender& one : all) {
+    const Estimate against = estimate(ratios(one.runner->scores, pace.scores));
+    one.fresh.mean = std::log(against.value);
+    offset += (one.runner->entrant.prior->mean - one.fresh.mean) / static_cast<double>(all.size());
+    if (one.runner == &pace || against.trials < 2) continue;
+    squares += std::pow(std::log1p(against.spread), 2) / 2 * static_cast<double>(against.trials - 1);
+    freedom += static_cast<double>(against.trials - 1);
+  }
+  const double variance = freedom > 0 ? squares / freedom + 1e-12 : assumed_noise * assumed_noise;
+  for (Contender& one : all) {
+    one.fresh.variance = variance / static_cast<double>(one.runner->scores.size());
+    const Belief prior{one.runner->entrant.prior->mean - offset,
+                       one.runner->entrant.prior->variance + search_bias * search_bias};
+    const double both = prior.variance + one.fresh.variance;
+    const bool contradicted = std::abs(prior.mean - one.fresh.mean) > 2.5 * std::sqrt(both);
+    const double trust = contradicted ? 0 : one.fresh.variance / both;
+    one.combined = {one.fresh.mean + trust * (prior.mean - one.fresh.mean), one.fresh.variance * (1 - trust)};
+  }
+  std::ranges::stable_sort(all, std::greater<>(), [](const Contender& one) { return one.combined.mean; });
+  return all;
+}
+
+std::vector<std::size_t> Race::next_round(std::optional<std::size_t> trials) const {
+  const std::vector<Contender> field = contenders();
+  const auto is_in_reach = [&](const Runner& runner) {
+    const auto own = std::ranges::find(field, &runner, &Contender::runner);
+    return own != field.end() &&
+           field[0].fresh.mean - own->fresh.mean <
+               target_margin + 2.5 * std::sqrt(field[0].fresh.variance + own->fresh.variance);
+  };
+  const bool settled = field.empty() || (field[0].runner->scores.size() >= least_trials &&
+                                         estimate(field[0].runner->scores).margin() <= target_margin);
+  std::vector<std::size_t> due;
+  for (const Runner& runner : runners_) {
+    const std::size_t least = runner.entrant.stays || is_in_reach(runner) ? least_trials : 2;
+    if (!runner.failed &&
+        runner.scores.size() < trials.value_or(!settled && is_in_reach(runner) ? most_rounds : least))
+      due.push_back(runner.entrant.setting);
+  }
+  return due;
+}
+
+std::optional<Standings> Race::standings() const {
+  const std::vector<Contender> field = contenders();
+  if (field.empty()) return std::nullopt;
+  const Contender leader = field.front();
+  const auto within = [&](double errors) {
+    std::vector<const Entrant*> near;
+    for (const Contender& one : field) {
+      const double error = std::sqrt(leader.fresh.variance + one.fresh.variance);
+      if (leader.combined.mean - one.combined.mean <= std::max(target_margin, errors * error))
+        near.push_back(&one.runner->entrant);
+    }
+    std::ranges::sort(near, {}, [](const Entrant* one) { return std::pair{one->cost, one->setting}; });
+    return near;
+  };
+  // To be tied, a finalist need only not be shown to be worse. To be taken for its cost, it must look about
+  // as good.
+  Standings standings{.best = within(0.3).front()->setting,
+                      .resolution = std::expm1(2 * std::sqrt(2 * leader.fresh.variance))};
+  for (const Entrant* one : within(2.5)) {
+    if (one->setting != standings.best) standings.tied.push_back(one->setting);
+  }
+  return standings;
+}
+
+}  // namespace pitot
