@@ -2,7 +2,7 @@
 # loads the vendor's library at run time; one whose header is missing is left out.
 set(PITOT_CUDA_ROOT "" CACHE PATH "A CUDA toolkit, or a folder that holds NVIDIA's Python packages")
 set(cuda_places ${PITOT_CUDA_ROOT}/nvidia/cuda_runtime ${PITOT_CUDA_ROOT}/nvidia/cuda_nvrtc
-                ${PITOT_CUDA_ROOT}/nvidia/nvml_dev ${PITOT_CUDA_ROOT}/nvidia/cu13
+                ${PITOT_CUDA_ROOT}/nvidia/nvml_dev ${PITOT_CUDA_ROOT}/nvidia/cu13 ${PITOT_CUDA_ROOT}/nvidia/nccl
                 ${PITOT_CUDA_ROOT} $ENV{CUDA_HOME} /usr/local/cuda)
 find_path(cuda_include cuda.h HINTS ${cuda_places} PATH_SUFFIXES include NO_CACHE)
 find_path(nvrtc_include nvrtc.h HINTS ${cuda_places} PATH_SUFFIXES include NO_CACHE)
@@ -10,6 +10,7 @@ find_path(nvml_include nvml.h HINTS ${cuda_places} PATH_SUFFIXES include NO_CACH
 find_library(nvrtc_library NAMES libnvrtc.so.12 libnvrtc.so.13 NAMES_PER_DIR HINTS ${cuda_places}
              PATH_SUFFIXES lib lib64 NO_CACHE)
 find_path(cufile_include cufile.h HINTS ${cuda_places} PATH_SUFFIXES include NO_CACHE)
+find_path(nccl_include nccl.h HINTS ${cuda_places} PATH_SUFFIXES include NO_CACHE)
 find_path(hip_include hip/hiprtc.h HINTS /opt/rocm/include NO_CACHE)
 find_path(opencl_include CL/cl.h NO_CACHE)
 
@@ -22,11 +23,13 @@ pitot_embed(module_common kernel_source.inc ${kernels}/dialect_gpu.h ${kernels}/
 add_custom_target(modules)
 add_dependencies(pitot modules)
 
-# pitot_module(NAME HEADERS) builds NAME/NAME.cpp, and gives the vendor's headers as the target NAME_headers.
+# pitot_module(NAME HEADERS [SOURCE]) builds NAME/NAME.cpp or SOURCE, and gives the vendor's headers as the target NAME_headers.
 function(pitot_module name headers)
   add_library(${name}_headers INTERFACE)
   target_include_directories(${name}_headers SYSTEM INTERFACE ${headers})
-  add_library(${name}_module MODULE ${name}/${name}.cpp)
+  set(sources ${ARGN} ${name}/${name}.cpp)
+  list(GET sources 0 source)
+  add_library(${name}_module MODULE ${source})
   target_link_libraries(${name}_module PRIVATE module_common ${name}_headers)
   target_link_options(${name}_module PRIVATE -Wl,--exclude-libs,ALL)
   set_target_properties(${name}_module PROPERTIES PREFIX "" OUTPUT_NAME ${name}
@@ -54,6 +57,18 @@ if(cuda_include AND cufile_counts)
   pitot_module(cufile "${cuda_include};${cufile_include}")
   target_link_libraries(cufile_module PRIVATE pitot_storage)
 endif()
+if(nccl_include)
+  file(STRINGS ${nccl_include}/nccl.h nccl_is_recent REGEX ncclFloat8e4m3)
+endif()
+if(nccl_is_recent)
+  # Of the CUDA runtime's headers, which it includes, nccl.h needs one type.
+  set(shims ${CMAKE_CURRENT_BINARY_DIR}/nccl_shims)
+  foreach(header cuda_runtime cuda_fp16 cuda_bf16 cuda_fp8)
+    file(CONFIGURE OUTPUT ${shims}/${header}.h CONTENT "#include <stddef.h>\ntypedef struct CUstream_st* cudaStream_t;\n")
+  endforeach()
+  pitot_module(nccl "${shims};${nccl_include}")
+  target_link_libraries(nccl_module PRIVATE pitot_comm)
+endif()
 if(nvml_include)
   pitot_module(nvml ${nvml_include})
 endif()
@@ -66,3 +81,22 @@ if(opencl_include)
   target_sources(opencl_module PRIVATE opencl/queue.cpp)
   target_compile_definitions(opencl_headers INTERFACE CL_TARGET_OPENCL_VERSION=120)
 endif()
+
+# MPI's binary interface is its header's, so these alone link their library.
+find_package(PkgConfig QUIET)
+function(pitot_mpi_module name package)
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(${name} QUIET ${package})
+  endif()
+  if(${name}_FOUND)
+    pitot_module(${name} "${${name}_INCLUDE_DIRS}" mpi/mpi.cpp)
+    target_compile_definitions(${name}_headers INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+    list(GET ${name}_LINK_LIBRARIES 0 library)
+    # By file and not by target: that would bring in pitot's static hwloc, which the MPI's own needs would then pull from.
+    set_property(TARGET ${name}_module PROPERTY LINK_LIBRARIES ${name}_headers pitot::fmt $<TARGET_FILE:pitot_comm>
+                 $<TARGET_FILE:pitot_core> ${library})
+    target_include_directories(${name}_module PRIVATE $<TARGET_PROPERTY:pitot_comm,INTERFACE_INCLUDE_DIRECTORIES>)
+  endif()
+endfunction()
+pitot_mpi_module(openmpi ompi-c)
+pitot_mpi_module(mpich mpich)

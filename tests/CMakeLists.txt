@@ -31,7 +31,8 @@ test_program(cli cli)
 test_program(privileged privileged)
 add_dependencies(unit_tests modules standins)
 add_dependencies(cli_tests pitot pitot_probe standins)
-add_dependencies(privileged_tests pitot)
+add_dependencies(privileged_tests pitot standins)
+configure_file(rigs/cluster ${PROJECT_BINARY_DIR}/rigs/cluster COPYONLY)
 
 # tests/arm/run builds this for Arm. Here it is built so that it is compiled and linted like the rest.
 add_executable(portable_kernels arm/portable_kernels.cpp)

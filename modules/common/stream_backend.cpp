@@ -154,6 +154,7 @@ class StreamQueue final : public Queue {
     return std::make_unique<StreamGate>(flag(), tickets_);
   }
 
+  void* native_stream() const override { return stream_.get(); }
   void finish() override { context_.selected().finish(stream_.get()); }
 
  private:

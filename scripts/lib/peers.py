@@ -75,6 +75,32 @@ def opencl_against_clpeak(scratch: Path, pairs: int) -> list[Line]:
     return [Line("opencl: read / clpeak", found.ratio, 1.0, True, detail)]
 
 
+def mpi_against_netpipe(scratch: Path, pairs: int) -> list[Line]:
+    """One way between two hosts of the namespace cluster, on the same Open MPI. It needs root."""
+    rig = [str(PITOT.parents[2] / "tests/rigs/cluster"), "2", "--"]
+    mpirun = ["mpirun.openmpi", "--allow-run-as-root", "--bind-to", "none", "-np", "2", "--host", "n1,n2"]
+
+    def row(size: int, op: str, flags: list[str]) -> Line:
+        def theirs() -> float:
+            sizes = ["-l", str(size), "-u", str(size), "-p", "0"]
+            output_of(*rig, *mpirun, "NPopenmpi", *sizes, *flags, "-o", str(scratch / "np.out"))
+            return float((scratch / "np.out").read_text().split()[2])
+
+        def ours() -> float:
+            words = [f"op={op}", f"size={size}", "time=500ms", "warmups=5", "repeats=5", "--hosts=n1,n2"]
+            places = ["--launcher=mpirun.openmpi", f"--store={scratch / 'store'}"]
+            text = output_of(
+                *rig, str(PITOT), "run", "collective", *words, *places, "--trials=1", "--format=json"
+            )
+            return float(json.loads(text)["results"][0]["metrics"]["time"]["value"])
+
+        found = compare(ours, theirs, max(2, pairs // 2))
+        detail = f"{found.ours * 1e6:.1f} against {found.theirs * 1e6:.1f} us"
+        return Line(f"mpi: {op} {size} / NetPIPE", found.ratio, 1.05, False, detail)
+
+    return [row(8, "sendrecv", ["-2", "-a"]), row(4 << 20, "send", [])]
+
+
 def worker_start(_: Path, pairs: int) -> list[Line]:
     def start() -> float:
         ours, theirs = socket.socketpair()
@@ -126,6 +152,7 @@ ROWS: dict[str, Callable[[Path, int], list[Line]]] = {
     "device": storage_rows.device_target,
     "ds-io": storage_rows.aio_against_ds_io,
     "ds-tune": storage_rows.tune_against_ds_nvme_tune,
+    "mpi": mpi_against_netpipe,
     "worker": worker_start,
     "parent": parent_growth,
 }

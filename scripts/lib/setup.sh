@@ -55,6 +55,19 @@ need_gpu_packages() {
   done
 }
 
+# The headers of the MPIs that are named: openmpi, mpich. With none, those of the one whose mpirun is here, or Open MPI.
+need_mpi_packages() {
+  local kind
+  [ $# -gt 0 ] || { mpirun --version 2>/dev/null | grep -q HYDRA && set -- mpich; } || set -- openmpi
+  need_packages pkg-config
+  for kind in "$@"; do
+    case $kind in
+      openmpi) pkg-config --exists ompi-c || need_packages libopenmpi-dev openmpi-bin ;;
+      mpich) pkg-config --exists mpich || need_packages libmpich-dev mpich ;;
+    esac
+  done
+}
+
 # What need_gpu_packages should be given for this machine's own GPUs. Without any, PoCL makes the CPU a device.
 gpus_here() {
   local device kinds=()

@@ -39,7 +39,7 @@ def device_target(scratch: Path, pairs: int) -> list[Line]:
 
 
 def aio_against_ds_io(scratch: Path, pairs: int) -> list[Line]:
-    """Both take the same flags. pitot's writes include making the data durable, and DeepSpeed's do not."""
+    """Both take the same flags, and neither flushes the drive's cache."""
 
     def speed(program: list[str], *more: str) -> Callable[[], float]:
         flags = [f"--folder={scratch}", "--io_size=400M", "--loops=5", *more]

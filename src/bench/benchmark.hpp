@@ -32,6 +32,9 @@ struct Needs {
   std::vector<FileNeed> files;
   // It forks, which no process may do once it has opened a GPU. Its children open the GPUs that it names.
   bool forks = false;
+  // Above 0, it runs in an MPI job of this many processes, whose traffic takes `interface` if that is named.
+  std::size_t processes = 0;
+  std::string interface;
   std::string saturated;  // A parameter of which any larger value would behave just the same here.
   Seconds expected{};     // A whole visit, on ordinary hardware.
   Seconds patience{};     // A visit that takes longer than this has hung.
@@ -49,6 +52,8 @@ struct Benchmark {
   std::function<Needs(const Point&)> needs;
   // In a worker: warms up, measures and verifies. It may throw a Failure.
   std::function<Trial(const Point&, Workbench&)> measure;
+  // With several hosts it measures them together, and not each by itself.
+  bool spans_hosts = false;
   // In the parent, before a sweep is tuned: gives those ranges that depend on the machine, where the user
   // gave none.
   std::function<void(Draft&, Surroundings&)> widen;

@@ -7,7 +7,8 @@ namespace pitot {
   ENTRY(io)                     \
   ENTRY(memory)                 \
   ENTRY(copy)                   \
-  ENTRY(launch)
+  ENTRY(launch)                 \
+  ENTRY(collective)
 
 #define PITOT_DECLARE(name) Benchmark name##_benchmark();
 #define PITOT_MAKE(name) name##_benchmark(),

@@ -9,6 +9,7 @@
 
 #include "core/declaration.hpp"
 #include "core/grid.hpp"
+#include "core/machine.hpp"
 #include "core/problem.hpp"
 #include "topology/host.hpp"
 #include "topology/inventory.hpp"
@@ -55,6 +56,8 @@ struct Surroundings {
   // The points of the whole run, if the budget binds them all. Ten on GPUs, which are quick, count as one.
   std::optional<std::size_t> points;
   bool tuning = false;
+  std::uint64_t seed = 0;
+  std::vector<Machine> hosts;              // Those that were named, and have answered.
   bool dry_run = false;                    // Nothing may be written, not even to find a default.
   std::map<std::string, Rate> fill_rates;  // By folder, as far as they have been probed.
 

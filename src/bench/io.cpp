@@ -43,6 +43,7 @@ IoJob job_of(const Point& point) {
       .warm_cache = point.word("cache") == "warm",
       .single_submit = point.word("submit") == "single",
       .drain = point.word("refill") == "drain",
+      .flush = point.find("flush") == nullptr || point.get<bool>("flush"),
       .time = point.get<Seconds>("time"),
       .target = point.word("target") == "host"
                     ? Target::host
@@ -91,6 +92,8 @@ Needs needs(const Point& point) {
       .patience = 20s + job.time * 4 + buffers / slowest_disk};
   if (!job.engine.asynchronous || job.depth >= pieces(size, job.block * job.threads))
     needs.saturated = "depth";
+  if (!job.flush && !job.direct)
+    needs.obstacle = {kinds::invalid, "flush=false would time the page cache alone", "Use direct=true."};
   if (job.target == Target::gds && !job.direct)
     needs.obstacle = {kinds::invalid, "GDS needs direct I/O", "Use direct=true."};
   if (!needs.obstacle && job.engine.depth_obstacle != nullptr) {
@@ -231,6 +234,10 @@ std::vector<Parameter> parameters() {
           .tuned_over("batch,single"),
       choice("refill", {"overlap", "drain"}, "Replace requests as they end, or once all have")
           .tuned_over("overlap,drain"),
+      Parameter{.name = "flush",
+                .type = Type::flag,
+                .summary = "With false, a direct write ends once the drive has taken it",
+                .automatic = "true"},
       choice("target", {"host", "device", "gds"},
              "Host memory; a GPU's through pinned buffers; or a GPU's by cuFile")
           .tuned_over("host,device,gds", Role::apart),

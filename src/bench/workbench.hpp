@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "comm/communicator.hpp"
 #include "core/trial.hpp"
 #include "device/drivers.hpp"
 #include "storage/direct_storage.hpp"
@@ -21,16 +22,21 @@ class Workbench {
   std::vector<int>
       files;  // What the point's FileNeeds asked for, in turn: a test file each, or the one user's file.
 
-  Facts gpus;  // The name and PCI address of each that the run began with; `all` stands for them.
+  World* world = nullptr;  // The processes that visit the point together; null for this one alone.
+  Facts gpus;              // The name and PCI address of each that the run began with; `all` stands for them.
 
   // The rest is found on first use and kept for the worker's life.
   Drivers drivers;
+  // Communicators are dear to make, so the latest are kept, with a key that says of what they are.
+  std::string connection_key;
+  std::vector<std::unique_ptr<Communicator>> connection;
   // Throws a Failure if there is none, or if it is no longer the GPU that had this name when the run began.
   Device& device(const std::string& name);
   // For a process that has opened a CUDA device. Throws a Failure if there is none.
   DirectStorage& direct_storage();
   const Host& host();
   const KnownHardware& known();
+
   // The device as its management library describes it, or else as sysfs does.
   const Gpu& gpu(const Device& device);
 

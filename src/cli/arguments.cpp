@@ -36,6 +36,17 @@ std::string not_empty(const std::string& text) {
   return text;
 }
 
+Fact variable_from(const std::string& text) {
+  const std::string name = text.substr(0, text.find('='));
+  if (name.empty() ||
+      lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos)
+    throw UsageError(in_quotes(name) + " is not a variable's name", "Write it like NCCL_DEBUG=WARN.");
+  if (name.size() < text.size()) return {name, text.substr(name.size() + 1)};
+  const char* value = std::getenv(name.c_str());
+  if (value == nullptr) throw UsageError(name + " is not set here", "Give it a value, as in " + name + "=1.");
+  return {name, value};
+}
+
 struct Option {
   unsigned group;  // 0 for every verb.
   const char* names;
@@ -64,6 +75,22 @@ const Option all_options[] = {
     {measuring_options, "--machine", "TYPE",
      "What this machine should be, such as dgx-h100 (or PITOT_MACHINE)",
      [](Options& options, const std::string& text) { options.machine = not_empty(text); }},
+    {measuring_options, "--hosts", "LIST", "Such as a,b or gpu[01-16]; in a Slurm allocation, its nodes",
+     [](Options& options, const std::string& text) { options.hosts = not_empty(text); }},
+    {measuring_options, "--hostfile", "FILE", "The hosts, one on each line",
+     [](Options& options, const std::string& text) { options.hostfile = not_empty(text); }},
+    {measuring_options, "--launcher", "COMMAND", "mpirun or srun, with any flags of yours",
+     [](Options& options, const std::string& text) {
+       options.launcher = not_empty(std::string(trim(text)));
+     }},
+    {measuring_options, "--env", "NAME[=VALUE]", "Set or pass on a variable, on every host; can be repeated",
+     [](Options& options, const std::string& text) { options.variables.push_back(variable_from(text)); }},
+    {scan_options, "--quick", nullptr, "A few rounds, which find hosts only (default above 32 hosts)",
+     [](Options& options, const std::string& /*text*/) { options.quick = true; }},
+    {scan_options, "--full", nullptr, "Every pair, however many hosts there are",
+     [](Options& options, const std::string& /*text*/) { options.quick = false; }},
+    {scan_options, "--interface", "NAME", "Keep to this NIC or RDMA device; with each, to each in turn",
+     [](Options& options, const std::string& text) { options.interface = not_empty(text); }},
     {check_options, "--expect-gpus", "N", "Fail if there are fewer GPUs",
      [](Options& options, const std::string& text) { options.expected_gpus = small_count(text, 0); }},
     {tune_options, "--maximize", "METRIC", "Seek the most of this, instead of the best of the first metric",

@@ -4,9 +4,11 @@
 
 #include "cli/terminal.hpp"
 #include "cli/verbs.hpp"
+#include "comm/launch.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "device/host_kernels.hpp"
+#include "device/modules.hpp"
 #include "report/listing.hpp"
 #include "report/text_parts.hpp"
 #include "runner/clocks.hpp"
@@ -116,6 +118,13 @@ Note driver_note(const Driver& driver) {
   return {name, formatted("{}, version {}", counted(driver.devices, "device"), driver.version)};
 }
 
+template <typename Offer>
+Note library_note(const std::string& name, const Available<Offer>& library) {
+  if (library) return {name + " module", (*library)->version()};
+  return {name + " module", library.problem().message,
+          library.problem().remedy.empty() ? "Install that library." : library.problem().remedy};
+}
+
 void write_notes(const Machine& machine, const std::vector<Note>& notes, const Sink& sink) {
   constexpr std::size_t indent = 23;
   const Style style = style_of(STDOUT_FILENO);
@@ -142,6 +151,10 @@ Outcome perform_doctor(const Options& options, const Catalogue& /*catalogue*/) {
 
   const Inventory inventory = survey_gpus(true);
   for (const Driver& driver : inventory.drivers) notes.push_back(driver_note(driver));
+  for (const char* mpi : {"openmpi", "mpich"})
+    notes.push_back(library_note(mpi, load_module<Mpi>(mpi, "pitot_make_mpi")));
+  if (!inventory.gpus.empty() && !inventory.gpus[0].is_cpu)
+    notes.push_back(library_note("nccl", load_gpu_collectives(split(inventory.gpus[0].name, ':').front())));
   if (!inventory.failure.message.empty())
     notes.push_back({"GPU drivers", inventory.failure.message, "Look in dmesg."});
   if (const auto leftover = leftover_clock_lock())

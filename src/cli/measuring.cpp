@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include <cmath>
 #include "cli/outputs.hpp"
 #include "cli/progress_line.hpp"
 #include "cli/terminal.hpp"
@@ -14,7 +15,9 @@
 #include "report/preview.hpp"
 #include "runner/clocks.hpp"
 #include "runner/planner.hpp"
+#include "runner/ranks.hpp"
 #include "runner/rounds.hpp"
+#include "runner/scan.hpp"
 #include "runner/survey.hpp"
 #include "runner/tuner.hpp"
 #include "runner/tuning_plan.hpp"
@@ -29,19 +32,6 @@ Allowance allowance_from(const Options& options, const Allowance& fallback) {
   return options.budget || options.trials ? Allowance{options.budget, options.trials} : fallback;
 }
 
-// A default store that cannot be written, as in a read-only home, is no reason not to measure.
-std::optional<Journal> open_new_journal(const Options& options, Run& run) {
-  try {
-    return Journal(create_run(options.store.value_or(default_store()), run));
-  } catch (const Failure& failure) {
-    const std::string remedy = "Give --store or PITOT_STORE a folder that you can write to.";
-    if (options.store) throw UsageError(failure.what(), remedy);
-    print_problem("warning", {"", formatted("{}; this run will not be stored", failure.what()), remedy});
-    name_run(run);
-    return std::nullopt;
-  }
-}
-
 bool has_inspected_gpus(const Run& run) {
   return !run.machines.front().gpus.empty() && std::ranges::any_of(run.observations, [](const Finding& seen) {
     return seen.problem.kind != "clocks-locked";
@@ -49,7 +39,7 @@ bool has_inspected_gpus(const Run& run) {
 }
 
 // Returns the signal that ended it, if one did.
-std::optional<int> run_trials(Run& run, std::optional<Journal>& journal, Admission admission,
+std::optional<int> run_trials(Run& run, std::optional<Journal>& journal, Admission admission, Hosts& hosts,
                               const Options& options, const Catalogue& catalogue) {
   Interrupts interrupts;
   ProgressLine progress;
@@ -58,6 +48,7 @@ std::optional<int> run_trials(Run& run, std::optional<Journal>& journal, Admissi
   RunnerSetup setup{
       .start = options.start,
       .timeout = options.timeout,
+      .cluster = [&]() -> const Cluster& { return hosts.cluster(); },
       .record =
           [&](const Result& result, const Trial& trial) {
             if (journal) journal->add(result, trial);
@@ -73,12 +64,15 @@ std::optional<int> run_trials(Run& run, std::optional<Journal>& journal, Admissi
   run.choice.reset();
   run.ending = Ending::unknown;
   if (journal) journal->begin(run.allowance);
-  const Ending ending = measure_run(run, catalogue, admission, interrupts, setup);
+  const std::size_t observed = run.observations.size();
+  const Ending ending = run.is_scan() ? measure_scan(run, catalogue, interrupts, setup)
+                                      : measure_run(run, catalogue, admission, interrupts, setup);
+  if (journal && run.observations.size() > observed) journal->observe(run.observations);
   if (tuner && ending != Ending::interrupted) {
     run.choice = tuner->choice();
     if (journal) journal->choose(*run.choice);
   }
-  if (ending != Ending::interrupted && has_inspected_gpus(run)) {
+  if (ending != Ending::interrupted && hosts.names().empty() && has_inspected_gpus(run)) {
     run.observations = inspect_again(run.observations, gather_evidence(survey_gpus(false), std::nullopt));
     if (journal) journal->observe(run.observations);
   }
@@ -87,51 +81,32 @@ std::optional<int> run_trials(Run& run, std::optional<Journal>& journal, Admissi
   return interrupts.received();
 }
 
-Outcome measure(Run& run, std::optional<Journal> journal, const Options& options,
-                const Catalogue& catalogue) {
-  check_outputs_spare_inputs(options, run);
-  if (options.emitter != nullptr) check_emitter_fits(*options.emitter, run);
-  Admission admission = admit(run, pending_results(run, judge(run).rulings), catalogue, options.overwrite);
-  if (options.dry_run) {
-    print_result([&](const Sink& sink) {
-      write_preview(run, admission.forecast, *options.format, style_of(STDOUT_FILENO), sink);
-    });
-    if (!options.output_files.empty()) print_note("A dry run writes no -o file.\n");
-    return admission.refused.size() == run.results.size() ? Outcome::unmeasured : Outcome::passed;
+void add_launch(const Run& run, Hosts& hosts, const Catalogue& catalogue, Forecast& forecast) {
+  const Benchmark& benchmark = find_benchmark(catalogue, run.sweeps[0].declaration->name);
+  if (!hosts.names().empty() && (run.is_check() || !benchmark.spans_hosts)) {
+    forecast.launch = "on each host, as " + hosts.command_text(1, {relay_errand});
+    return;
   }
-  std::optional<ClockLock> clocks;
-  if (options.clocks) clocks.emplace(*options.clocks, run.machines.front().gpus);
-  if (!journal) journal = open_new_journal(options, run);
-
-  std::optional<int> signal;
-  try {
-    signal = run_trials(run, journal, std::move(admission), options, catalogue);
-  } catch (const UsageError&) {
-    throw;
-  } catch (const Failure& failure) {
-    // What has been measured is still shown, and the judge says that the run stopped early.
-    print_problem("error", failure.problem());
-  }
-  if (const auto problem = clocks ? clocks->release() : std::nullopt) print_problem("warning", *problem);
-  const Judgement judgement = judge(run);
-  const bool broke_off = run.ending == Ending::unknown;
-  Outcome outcome =
-      broke_off && judgement.outcome != Outcome::failed ? Outcome::unmeasured : judgement.outcome;
-  try {
-    write_outputs(options, run, judgement);
-  } catch (const Failure& failure) {
-    print_problem("error", failure.problem());
-    if (outcome != Outcome::failed) outcome = Outcome::unmeasured;
-  }
-  if (journal) print_note(formatted("\nStored as {}\n", printable(journal->folder().string())));
-  if (signal) throw Signalled{*signal};
-  return outcome;
+  const Needs needs = run.sweeps[0].absence ? Needs{} : benchmark.needs(run.point_of(run.results[0]));
+  if (needs.processes > 0)
+    forecast.launch = hosts.command_text(run.is_scan() ? hosts.names().size() : needs.processes,
+                                         ranks_errand_for(needs.interface));
+  // Half of the hosts send at a time.
+  if (run.is_scan())
+    forecast.longest = forecast.shortest =
+        (forecast.round /= std::floor(static_cast<double>(run.machines.size()) / 2)) *
+        static_cast<double>(run.allowance.trials.value_or(1));
 }
 
 // Workers learn it from the environment. Reading the tables here shows a mistake in them before any work.
 void adopt_machine_type(const std::optional<std::string>& type) {
   if (type) ::setenv("PITOT_MACHINE", type->c_str(), 1);
   load_known_hardware();
+}
+
+bool ran_on_hosts(const Run& run) {
+  return run.machines.size() > 1 ||
+         std::ranges::any_of(run.command, [](const std::string& word) { return word.starts_with("--host"); });
 }
 
 // Trials of other settings, or of another machine, would be averaged into figures that are true of neither.
@@ -142,7 +117,11 @@ void check_same_run(const Run& run, const Options& options) {
     if (!contains(run.command, word))
       throw UsageError(formatted("run {} was not started with {}", run.id, in_quotes(word)), remedy);
   }
-  if (run.goal.has_value() != (options.verb->perform == perform_tune))
+  if (!run.is_scan() && !run.sweeps.at(0).host.empty())
+    throw UsageError(formatted("each host measured its own part of run {}, so it cannot be resumed", run.id),
+                     "Start a new run.");
+  if (run.goal.has_value() != (options.verb->perform == perform_tune) ||
+      run.is_scan() != (options.verb->perform == perform_scan))
     throw UsageError(formatted("run {} was made by `pitot {}`", run.id, run.verb), remedy);
   if (options.seed && options.seed != run.seed)
     throw UsageError(formatted("run {} has the seed {}", run.id, run.seed), remedy);
@@ -152,6 +131,7 @@ void check_same_run(const Run& run, const Options& options) {
                                clocks != nullptr ? "--clocks " + clocks->value : "no --clocks"),
                      "Give the same again.");
   }
+  if (ran_on_hosts(run)) return;
   const Machine here =
       describe_machine(discover_host(), run.machines.front().gpus.empty() ? Inventory{} : survey_gpus(false));
   if (!std::ranges::equal(here.gpus, run.machines.front().gpus, {}, &GpuRecord::pci, &GpuRecord::pci)) {
@@ -169,17 +149,100 @@ void check_same_run(const Run& run, const Options& options) {
 
 }  // namespace
 
+Run blank_run(const Options& options) {
+  Run run;
+  run.verb = options.verb->name;
+  run.command = options.command;
+  run.seed = options.seed.value_or(std::random_device()());
+  return run;
+}
+
+std::optional<Journal> open_new_journal(const Options& options, Run& run) {
+  try {
+    return Journal(create_run(options.store.value_or(default_store()), run));
+  } catch (const Failure& failure) {
+    const std::string remedy = "Give --store or PITOT_STORE a folder that you can write to.";
+    if (options.store) throw UsageError(failure.what(), remedy);
+    print_problem("warning", {"", formatted("{}; this run will not be stored", failure.what()), remedy});
+    name_run(run);
+    return std::nullopt;
+  }
+}
+
+Outcome measure(Run& run, std::optional<Journal> journal, Hosts& hosts, const Options& options,
+                const Catalogue& catalogue) {
+  check_outputs_spare_inputs(options, run);
+  if (options.emitter != nullptr) check_emitter_fits(*options.emitter, run);
+  Admission admission = admit(run, pending_results(run, judge(run).rulings), catalogue, options.overwrite);
+  if (options.dry_run) {
+    add_launch(run, hosts, catalogue, admission.forecast);
+    print_result([&](const Sink& sink) {
+      write_preview(run, admission.forecast, *options.format, style_of(STDOUT_FILENO), sink);
+    });
+    if (!options.output_files.empty()) print_note("A dry run writes no -o file.\n");
+    return admission.refused.size() == run.results.size() ? Outcome::unmeasured : Outcome::passed;
+  }
+  std::optional<ClockLock> clocks;
+  if (options.clocks) clocks.emplace(*options.clocks, run.machines.front().gpus);
+  if (!journal && !options.relayed) journal = open_new_journal(options, run);
+
+  std::optional<int> signal;
+  try {
+    signal = run_trials(run, journal, std::move(admission), hosts, options, catalogue);
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Failure& failure) {
+    // What has been measured is still shown, and the judge says that the run stopped early.
+    print_problem("error", failure.problem());
+  }
+  if (const auto problem = clocks ? clocks->release() : std::nullopt) print_problem("warning", *problem);
+  const Outcome outcome = conclude(run, journal, options);
+  if (signal) throw Signalled{*signal};
+  return outcome;
+}
+
+Outcome conclude(const Run& run, const std::optional<Journal>& journal, const Options& options) {
+  const Judgement judgement = judge(run);
+  if (options.relayed) {
+    options.relayed(run, judgement);
+    return judgement.outcome;
+  }
+  const bool broke_off = run.ending == Ending::unknown;
+  Outcome outcome =
+      broke_off && judgement.outcome != Outcome::failed ? Outcome::unmeasured : judgement.outcome;
+  try {
+    write_outputs(options, run, judgement);
+  } catch (const Failure& failure) {
+    print_problem("error", failure.problem());
+    if (outcome != Outcome::failed) outcome = Outcome::unmeasured;
+  }
+  if (journal) print_note(formatted("\nStored as {}\n", printable(journal->folder().string())));
+  return outcome;
+}
+
 Outcome measure_anew(Commission commission, const Options& options, const Catalogue& catalogue) {
   check_output_files(options);
+  const bool together =
+      options.verb->perform != perform_check && commission.requests.front().benchmark->spans_hosts;
+  Hosts hosts(options, options.verb->perform == perform_check ||
+                           (together &&
+                            !commission.requests.front().values.includes("transport", std::string("local"))));
+  if (!hosts.names().empty() && !together) {
+    if (commission.goal)
+      throw UsageError("only collectives can be tuned across hosts",
+                       "Leave out --hosts, and tune on one of them.");
+    if (!options.dry_run)
+      return measure_each_host(hosts, options,
+                               options.budget.value_or(commission.allowance.budget.value_or(default_budget)));
+  }
   adopt_machine_type(options.machine);
   Surroundings around{.host = discover_host(),
                       .dry_run = options.dry_run,
                       .survey = [] { return survey_gpus(false); },
                       .surveyed = commission.inventory};
-  Run run;
-  run.verb = options.verb->name;
-  run.command = options.command;
-  run.seed = options.seed.value_or(std::random_device()());
+  Roster roster = hosts.names().empty() ? Roster{} : hosts.probe({"mpi"});
+  if (together) around.hosts = roster.machines;
+  Run run = blank_run(options);
   run.allowance = allowance_from(options, commission.allowance);
   run.goal = commission.goal;
   if (run.goal) {
@@ -196,8 +259,15 @@ Outcome measure_anew(Commission commission, const Options& options, const Catalo
   if (const auto leftover = leftover_clock_lock()) run.observations.push_back({Verdict::warn, {}, *leftover});
   if (options.clocks) around.inventory();
   run.machines = {describe_machine(around.host, around.surveyed.value_or(Inventory{}))};
+  if (!around.hosts.empty()) {
+    if (options.clocks)
+      throw UsageError("--clocks cannot reach other hosts' GPUs in a collective",
+                       "Lock them with nvidia-smi.");
+    run.machines = std::move(roster.machines);
+    run.observations = std::move(roster.absences);
+  }
   if (options.clocks) run.machines.front().environment.push_back({"clocks", clocks_text(*options.clocks)});
-  return measure(run, std::nullopt, options, catalogue);
+  return measure(run, std::nullopt, hosts, options, catalogue);
 }
 
 Outcome measure_further(const Options& options, const Catalogue& catalogue) {
@@ -218,13 +288,19 @@ Outcome measure_further(const Options& options, const Catalogue& catalogue) {
     write_outputs(options, run, judgement);
     return judgement.outcome;
   }
+  const std::span<const Verb> all_verbs = verbs();
+  // The launcher and its variables are part of what is measured, so they are those of the first time.
+  const Options first = find_named(all_verbs, run.command.at(1)) != nullptr && run.command[1] != "as"
+                            ? parse_arguments(run.command).value()
+                            : options;
+  Hosts hosts = ran_on_hosts(run) ? Hosts(first, run) : Hosts(first, false);
   // More time for a run that has all of its trials can only mean more trials.
   const std::optional<std::size_t> trials =
       run.complete() && options.budget ? std::nullopt : run.allowance.trials;
   run.allowance = allowance_from(options, run.allowance);
   if (!run.allowance.trials) run.allowance.trials = trials;
   if (run.goal && !run.allowance.budget) run.allowance.budget = default_budget;
-  return measure(run, std::move(journal), options, catalogue);
+  return measure(run, std::move(journal), hosts, options, catalogue);
 }
 
 }  // namespace pitot

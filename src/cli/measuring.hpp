@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "bench/request.hpp"
+#include "cli/hosts.hpp"
 #include "cli/verbs.hpp"
+#include "store/journal.hpp"
 
 namespace pitot {
 
@@ -21,5 +23,15 @@ Outcome measure_anew(Commission commission, const Options& options, const Catalo
 
 // For --resume.
 Outcome measure_further(const Options& options, const Catalogue& catalogue);
+
+// The steps of those, for verbs that plan their runs in their own way.
+Run blank_run(const Options& options);
+// Nothing where the default store cannot be written, as in a read-only home: that is no reason not to
+// measure.
+std::optional<Journal> open_new_journal(const Options& options, Run& run);
+Outcome measure(Run& run, std::optional<Journal> journal, Hosts& hosts, const Options& options,
+                const Catalogue& catalogue);
+// Judges it, and writes it out.
+Outcome conclude(const Run& run, const std::optional<Journal>& journal, const Options& options);
 
 }  // namespace pitot

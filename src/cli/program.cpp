@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "cli/as/tools.hpp"
+#include "cli/hosts.hpp"
 #include "cli/terminal.hpp"
 #include "cli/verbs.hpp"
 #include "runner/protocol.hpp"
@@ -34,6 +35,10 @@ Outcome dispatch(const Words& arguments, const Catalogue& catalogue) {
   if (is_imitated_tool(Path(arguments.front()).filename())) return imitate(arguments, catalogue);
   if (arguments.size() >= 3 && arguments[1] == "as" && !arguments[2].starts_with('-')) {
     return imitate({arguments.begin() + 2, arguments.end()}, catalogue);
+  }
+  if (arguments.size() == 3 && arguments[1] == worker_verb && arguments[2] == relay_errand) {
+    serve_as_relay(catalogue);
+    return Outcome::passed;
   }
   if (arguments.size() >= 2 && arguments[1] == worker_verb) {
     serve_parent({arguments.begin() + 2, arguments.end()}, catalogue);

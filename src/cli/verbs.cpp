@@ -21,6 +21,10 @@ constexpr Verb table[] = {
      "--at-most latency_p99=1ms\n"
      "  pitot tune memory kernel=triad",
      all_options | tune_options | emit_options, perform_tune},
+    {"scan", "[name=value...]", any_number, "Name the slow or dead host or link of a cluster",
+     "  pitot scan --hosts 'gpu[01-16]'\n  pitot scan --hostfile nodes.txt --interface each\n  sbatch -N 64 "
+     "--wrap 'pitot scan'",
+     all_options | scan_options, perform_scan},
     {"topo", "[FILE]", 1, "Show this machine's topology, or a saved one",
      "  pitot topo\n  nvidia-smi topo -m > node.txt; pitot topo node.txt --format json", topo_options,
      perform_topo},

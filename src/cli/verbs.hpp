@@ -38,19 +38,29 @@ struct Options {
   std::optional<std::pair<std::string, Better>> objective;
   std::vector<std::pair<std::string, Better>> constraints;  // METRIC=VALUE, and on which side of it to stay.
   const Emitter* emitter = nullptr;
+  std::optional<std::string> hosts;
+  std::optional<std::string> hostfile;
+  std::optional<std::string> launcher;
+  Facts variables;
+  std::string interface;
+  std::optional<bool> quick;
+  // Set where this is one host's part of another pitot's run. It takes the run, which is neither stored nor
+  // printed here.
+  std::function<void(const Run&, const Judgement&)> relayed;
   bool dry_run = false;
   bool overwrite = false;
 };
 
 // Groups of options. Every verb has --format.
-enum OptionGroup : std::uint8_t {
+enum OptionGroup : std::uint16_t {
   store_options = 1,
   file_options = 2,
   measuring_options = 4,
   check_options = 8,
   topo_options = 16,
   tune_options = 32,
-  emit_options = 64
+  emit_options = 64,
+  scan_options = 128
 };
 
 struct Verb {
@@ -76,6 +86,7 @@ struct Signalled {
 Outcome perform_check(const Options& options, const Catalogue& catalogue);
 Outcome perform_run(const Options& options, const Catalogue& catalogue);
 Outcome perform_tune(const Options& options, const Catalogue& catalogue);
+Outcome perform_scan(const Options& options, const Catalogue& catalogue);
 Outcome perform_topo(const Options& options, const Catalogue& catalogue);
 Outcome perform_as(const Options& options, const Catalogue& catalogue);
 Outcome perform_list(const Options& options, const Catalogue& catalogue);

@@ -20,10 +20,12 @@ Json metric_json(const Metric& metric, const std::vector<double>& samples) {
           {"samples", samples}};
 }
 
+}  // namespace
+
 Json result_json(const Run& run, const Result& result, const Ruling& ruling) {
   const Declaration& declaration = *run.sweep_of(result).declaration;
   Json json = {{"benchmark", declaration.name},
-               {"host", run.machines.front().host},
+               {"host", run.machine_of(result).host},
                {"name", run.name_of(result)},
                {"params", point_json(run.point_of(result))},
                {"status", spelling(result.status.value_or(Status::failed))},
@@ -55,6 +57,33 @@ Json result_json(const Run& run, const Result& result, const Ruling& ruling) {
   return json;
 }
 
+void read_result(const Json& json, Run& run) {
+  Result& result = run.result_at(json.at("sweep"), json.at("point"));
+  const Declaration& declaration = *run.sweep_of(result).declaration;
+  result.status = from_spelling<Status>(json.at("status").get<std::string>());
+  result.facts = read_facts(json.at("facts"));
+  if (!json.at("ceiling").is_null()) result.ceiling = read_ceiling(json.at("ceiling"));
+  for (const Json& caution : json.at("cautions"))
+    result.cautions.push_back({read_problem(caution), caution.at("trials")});
+  for (const Json& state : json.value("telemetry", Json::array()))
+    result.telemetry.push_back(read_telemetry(state));
+  if (!result.ok()) {
+    result.problem = read_problem(json.at("problem"));
+    return;
+  }
+  result.samples.resize(declaration.metrics.size());
+  for (const auto& [name, metric] : json.at("metrics").items()) {
+    result.samples[declaration.metric_index(name)] = metric.at("samples").get<std::vector<double>>();
+  }
+  for (const Json& part : json.value("parts", Json::array())) {
+    result.parts.push_back(
+        {part.at("name"), part.at("metrics").at(declaration.metrics[0].name).at("samples")});
+  }
+  if (result.trials() == 0) throw std::invalid_argument("a result that is ok has no samples");
+}
+
+namespace {
+
 // The choice with whole results where it has their places, so that a script need not look them up.
 Json tuning_json(const Run& run, const Judgement& judgement) {
   const auto results_at = [&](const Finalist& places) {
@@ -81,31 +110,6 @@ Choice read_tuning(Json json, Run& run) {
   return read_choice(json, run);
 }
 
-void read_result(const Json& json, Run& run) {
-  Result& result = run.result_at(json.at("sweep"), json.at("point"));
-  const Declaration& declaration = *run.sweep_of(result).declaration;
-  result.status = from_spelling<Status>(json.at("status").get<std::string>());
-  result.facts = read_facts(json.at("facts"));
-  if (!json.at("ceiling").is_null()) result.ceiling = read_ceiling(json.at("ceiling"));
-  for (const Json& caution : json.at("cautions"))
-    result.cautions.push_back({read_problem(caution), caution.at("trials")});
-  for (const Json& state : json.value("telemetry", Json::array()))
-    result.telemetry.push_back(read_telemetry(state));
-  if (!result.ok()) {
-    result.problem = read_problem(json.at("problem"));
-    return;
-  }
-  result.samples.resize(declaration.metrics.size());
-  for (const auto& [name, metric] : json.at("metrics").items()) {
-    result.samples[declaration.metric_index(name)] = metric.at("samples").get<std::vector<double>>();
-  }
-  for (const Json& part : json.value("parts", Json::array())) {
-    result.parts.push_back(
-        {part.at("name"), part.at("metrics").at(declaration.metrics[0].name).at("samples")});
-  }
-  if (result.trials() == 0) throw std::invalid_argument("a result that is ok has no samples");
-}
-
 }  // namespace
 
 void write_document(const Run& run, const Judgement& judgement, const Sink& sink) {
@@ -127,6 +131,7 @@ void write_document(const Run& run, const Judgement& judgement, const Sink& sink
   separator = "\n  ";
   for (const Finding& finding : judgement.findings) item(finding_json(finding));
   sink("]");
+  if (run.is_scan()) sink(",\n \"healthy\": " + json_line(judgement.healthy));
   if (run.goal) {
     const Json tuning = run.choice ? tuning_json(run, judgement) : Json();
     const bool has_best = run.choice && !run.choice->best.empty();

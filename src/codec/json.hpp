@@ -47,8 +47,13 @@ Choice read_choice(const Json& json, const Run& run);
 
 Json declaration_json(const Declaration& declaration);
 Json machine_json(const Machine& machine);
+Machine read_machine(const Json& json);
 Json allowance_json(const Allowance& allowance);
 Allowance read_allowance(const Json& json);
+
+// A whole result, with its trials' samples.
+Json result_json(const Run& run, const Result& result, const Ruling& ruling);
+void read_result(const Json& json, Run& run);
 
 // All of a run but its results and its ending: {"format", "run", "sweeps"}.
 Json plan_json(const Run& run);

@@ -43,6 +43,7 @@ Json sweep_json(const Sweep& sweep) {
     for (const Value& value : axis.values) values.push_back(value_json(value));
   }
   for (const Limit& limit : sweep.limits) json["limits"].push_back(limit_json(limit));
+  if (!sweep.host.empty()) json["host"] = sweep.host;
   if (sweep.absence) json["absence"] = problem_json(*sweep.absence);
   return json;
 }
@@ -50,7 +51,8 @@ Json sweep_json(const Sweep& sweep) {
 Sweep read_sweep(const Json& json) {
   Sweep sweep{.name = json.at("name"),
               .declaration = std::make_shared<Declaration>(read_declaration(json.at("benchmark"))),
-              .required = json.at("required")};
+              .required = json.at("required"),
+              .host = json.value("host", "")};
   Axes axes;
   // A point's index depends on the order of the axes, which a tool that sorts keys would change.
   for (const Parameter& parameter : sweep.declaration->parameters) {
@@ -63,26 +65,6 @@ Sweep read_sweep(const Json& json) {
   for (const Json& limit : json.at("limits")) sweep.limits.push_back(read_limit(limit));
   if (json.contains("absence")) sweep.absence = read_problem(json.at("absence"));
   return sweep;
-}
-
-Machine read_machine(const Json& json) {
-  std::vector<GpuRecord> gpus;
-  for (const Json& gpu : json.value("gpus", Json::array())) {
-    gpus.push_back({gpu.at("name"), gpu.at("model"), gpu.at("pci"), gpu.at("uuid"), {gpu.at("memory")}});
-  }
-  return {.host = json.at("host"),
-          .system = json.at("system"),
-          .kernel = json.at("kernel"),
-          .cpu = json.at("cpu"),
-          .sockets = json.at("sockets"),
-          .cores = json.at("cores"),
-          .threads = json.at("threads"),
-          .numa_nodes = json.at("numa_nodes"),
-          .memory = {json.at("memory")},
-          .is_virtual = json.at("virtual"),
-          .gpus = std::move(gpus),
-          .versions = read_facts(json.at("versions")),
-          .environment = read_facts(json.at("environment"))};
 }
 
 }  // namespace
@@ -152,6 +134,26 @@ Json machine_json(const Machine& machine) {
           {"environment", facts_json(machine.environment)}};
 }
 
+Machine read_machine(const Json& json) {
+  std::vector<GpuRecord> gpus;
+  for (const Json& gpu : json.value("gpus", Json::array())) {
+    gpus.push_back({gpu.at("name"), gpu.at("model"), gpu.at("pci"), gpu.at("uuid"), {gpu.at("memory")}});
+  }
+  return {.host = json.at("host"),
+          .system = json.at("system"),
+          .kernel = json.at("kernel"),
+          .cpu = json.at("cpu"),
+          .sockets = json.at("sockets"),
+          .cores = json.at("cores"),
+          .threads = json.at("threads"),
+          .numa_nodes = json.at("numa_nodes"),
+          .memory = {json.at("memory")},
+          .is_virtual = json.at("virtual"),
+          .gpus = std::move(gpus),
+          .versions = read_facts(json.at("versions")),
+          .environment = read_facts(json.at("environment"))};
+}
+
 Json allowance_json(const Allowance& allowance) {
   return {{"budget", allowance.budget ? Json(allowance.budget->count()) : Json()},
           {"trials", or_null(allowance.trials)},
@@ -177,6 +179,7 @@ Json plan_json(const Run& run) {
   for (const Finding& finding : run.observations)
     json["run"]["observations"].push_back(finding_json(finding));
   if (run.goal) json["run"]["goal"] = goal_json(*run.goal);
+  json["sweeps"] = Json::array();
   for (const Sweep& sweep : run.sweeps) json["sweeps"].push_back(sweep_json(sweep));
   return json;
 }

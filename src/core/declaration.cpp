@@ -90,4 +90,8 @@ std::size_t Declaration::metric_index(std::string_view wanted) const {
                    suggest(wanted, names_of(metrics)));
 }
 
+Parameter text(std::string name, std::string summary) {
+  return typed(std::move(name), Type::text, std::move(summary));
+}
+
 }  // namespace pitot

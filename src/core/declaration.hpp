@@ -12,7 +12,7 @@
 
 namespace pitot {
 
-enum class Type { flag, count, size, duration, choice, path, device };
+enum class Type { flag, count, size, duration, choice, path, device, text };
 
 // What `tune` does with a parameter's values.
 enum class Role {
@@ -54,6 +54,7 @@ Parameter size(std::string name, Bytes least, Bytes most, std::string summary);
 Parameter duration(std::string name, std::string summary);
 Parameter path(std::string name, std::string summary);
 Parameter device(std::string name, std::string summary);
+Parameter text(std::string name, std::string summary);
 
 enum class Better { higher, lower };
 

@@ -22,6 +22,7 @@ struct Forecast {
   // At most: test files and writes of known size, and then as much as the disk takes in `writing`.
   Bytes written;
   Seconds writing{};
+  std::string launch;  // The command that starts a trial on other hosts.
 };
 
 }  // namespace pitot

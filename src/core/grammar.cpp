@@ -91,7 +91,7 @@ void append_item(const Parameter& parameter, std::string_view raw, Values& value
                      suggest(item, parameter.choices));
   } else if (parameter.type == Type::flag) {
     values.emplace_back(parse_flag(item));
-  } else if (parameter.type == Type::path) {
+  } else if (parameter.type == Type::path || parameter.type == Type::text) {
     values.emplace_back(std::string(item));
   } else if (parameter.type == Type::device) {
     Words group = parameter.takes_groups ? split(item, '+') : Words{std::string(item)};

@@ -37,6 +37,7 @@ struct Judgement {
   std::vector<Ruling> rulings;    // One for each of the run's results.
   std::vector<Finding> findings;  // The worst first.
   Outcome outcome = Outcome::passed;
+  Words healthy;        // Of a scan: hosts among which no fault is left.
   std::string summary;  // The outcome in a sentence or two.
 };
 

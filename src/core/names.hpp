@@ -23,7 +23,7 @@ constexpr auto spellings(Outcome /*tag*/) {
   return std::array{"passed", "failed", "bad-usage", "unmeasured", "inconclusive"};
 }
 constexpr auto spellings(Type /*tag*/) {
-  return std::array{"flag", "count", "size", "duration", "choice", "path", "device"};
+  return std::array{"flag", "count", "size", "duration", "choice", "path", "device", "text"};
 }
 
 template <typename Enum>

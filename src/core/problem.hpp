@@ -36,6 +36,7 @@ inline constexpr const char* degraded_link = "degraded-link";
 inline constexpr const char* crash = "crash";
 inline constexpr const char* hang = "hang";
 inline constexpr const char* error = "error";  // A resource was refused; nothing points at the hardware.
+inline constexpr const char* dead_host = "dead-host";
 inline constexpr const char* busy = "busy-machine";
 inline constexpr const char* not_a_disk = "not-a-disk";
 inline constexpr const char* unwritten = "unwritten-file";

@@ -13,6 +13,10 @@ std::size_t Sweep::main_metric() const {
   return limits.empty() ? 0 : declaration->metric_index(limits.front().metric);
 }
 
+std::string Sweep::title() const {
+  return (host.empty() ? "" : host + ": ") + (name.empty() ? declaration->name : name);
+}
+
 void refuse_too_many(std::size_t points) {
   if (points <= most_points) return;
   const bool countless = points == std::numeric_limits<std::size_t>::max();
@@ -42,7 +46,8 @@ Result& Run::result_at(std::size_t sweep, std::size_t point) {
 std::string Run::name_of(const Result& result) const {
   const Sweep& sweep = sweep_of(result);
   const Point point = point_of(result);
-  Words words{sweep.name.empty() ? sweep.declaration->name : sweep.name};
+  Words words{sweep.title()};
+
   Words devices;
   for (const Axis& axis : *sweep.axes) {
     const std::string value = value_text(point.at(axis.name));
@@ -54,6 +59,11 @@ std::string Run::name_of(const Result& result) const {
   }
   if (!devices.empty()) words.insert(words.begin() + 1, join(devices, " to "));
   return join(words, " ");
+}
+
+const Machine& Run::machine_of(const Result& result) const {
+  const auto own = std::ranges::find(machines, sweep_of(result).host, &Machine::host);
+  return own != machines.end() ? *own : machines.front();
 }
 
 Words Run::gpus_of(const Result& result) const {
@@ -73,7 +83,10 @@ bool Run::complete() const {
     return result.status && (!result.ok() || result.trials() >= allowance.trials.value_or(1));
   };
   return (ending == Ending::finished || ending == Ending::budget) &&
-         (goal ? choice.has_value() : std::all_of(results.begin(), results.end(), has_its_due));
+         (goal ? choice.has_value()
+          : is_scan()
+              ? std::ranges::all_of(results, [](const Result& result) { return result.status.has_value(); })
+              : std::all_of(results.begin(), results.end(), has_its_due));
 }
 
 }  // namespace pitot

@@ -28,9 +28,13 @@ struct Sweep {
   bool required = true;
   // Known while planning: this machine has no such path.
   std::optional<Problem> absence;
+  std::string host;  // Where a run has several machines: the one whose sweep this is, if it is one's.
 
   // The place of the metric that stands for the sweep: the first that is limited, or else the first declared.
   std::size_t main_metric() const;
+
+  // "Disk read", or its benchmark's name; after its host's, if it has one.
+  std::string title() const;
 };
 
 // When measuring stops.
@@ -51,7 +55,7 @@ enum class Ending {
 
 struct Run {
   std::string id;
-  std::string verb;  // "check", "run" or "tune".
+  std::string verb;  // "check", "run", "tune" or "scan".
   Words command;
   std::string started;  // RFC 3339, in UTC.
   std::uint64_t seed = 0;
@@ -79,6 +83,9 @@ struct Run {
   Words gpus_of(const Result& result) const;
   // "Disk read block=4K" or "Peer copy cuda:0 to cuda:1"; outside a suite, "io block=4K".
   std::string name_of(const Result& result) const;
+  const Machine& machine_of(const Result& result) const;
+
+  bool is_scan() const { return verb == "scan"; }
   bool is_check() const { return verb == "check"; }
   // It ended by its own rules, and no point lacks a trial that it was due.
   bool complete() const;

@@ -91,6 +91,8 @@ class Queue {
   // cannot wait there, since they block the caller.
   virtual std::unique_ptr<Gate> hold() = 0;
   virtual void finish() = 0;
+  // Its stream, for the vendor's other libraries; null where the back end has none.
+  virtual void* native_stream() const { return nullptr; }
 };
 
 struct DeviceInfo {

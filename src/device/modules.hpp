@@ -17,9 +17,9 @@ inline Path module_path(const std::string& name) {
 template <typename Offer>
 Available<std::unique_ptr<Offer>> load_module(const std::string& name, const char* entry) {
   if (!path_exists(module_path(name))) {
-    return Problem{
-        kinds::absent, formatted("this pitot has no {} module", name),
-        "Build it with scripts/quickstart on a machine with such a GPU, and keep lib/pitot beside bin."};
+    return Problem{kinds::absent, formatted("this pitot has no {} module", name),
+                   "Build it with scripts/quickstart on a machine that has what it needs, and keep lib/pitot "
+                   "beside bin."};
   }
   try {
     std::unique_ptr<Offer> offer;

@@ -16,7 +16,10 @@ void Docket::add(Verdict verdict, const Words& subject, const Problem& problem) 
 void Docket::add(Verdict verdict, const Run& run, const Result& result, const Problem& problem) {
   Words subject = problem.subject.empty() ? run.gpus_of(result) : problem.subject;
   std::erase(subject, "all");
-  add(verdict, subject.empty() ? Words{run.name_of(result)} : subject, problem);
+  const std::string& host = run.sweep_of(result).host;
+  if (subject.empty()) subject = {run.name_of(result).substr(host.empty() ? 0 : host.size() + 2)};
+  const Finding finding = on_host(host, {verdict, subject, problem});
+  add(verdict, finding.subject, finding.problem);
 }
 
 Problem on_path(const Run& run, const Result& result, Problem problem) {
@@ -34,6 +37,14 @@ std::vector<Finding> Docket::take_findings() {
   std::ranges::stable_sort(findings_, std::greater<>(), &Finding::verdict);
   places_.clear();
   return std::move(findings_);
+}
+
+Finding on_host(const std::string& host, Finding finding) {
+  if (host.empty()) return finding;
+  if (!finding.subject.empty() && !finding.problem.message.starts_with(host + ": "))
+    finding.problem.message.insert(0, join(finding.subject) + ": ");
+  finding.subject = {host};
+  return finding;
 }
 
 }  // namespace pitot

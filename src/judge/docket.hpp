@@ -34,4 +34,8 @@ class Docket {
 // For a problem of this one path: where GPUs will be the finding's subject, its message begins with the path.
 Problem on_path(const Run& run, const Result& result, Problem problem);
 
+// One machine's finding as a run of several has it: the host is its subject, and its message names the parts.
+// With no host it stays as it is.
+Finding on_host(const std::string& host, Finding finding);
+
 }  // namespace pitot

@@ -6,6 +6,7 @@
 #include <map>
 #include "core/format.hpp"
 #include "judge/cliffs.hpp"
+#include "judge/cluster.hpp"
 #include "judge/speed.hpp"
 #include "judge/summary.hpp"
 #include "judge/tuning.hpp"
@@ -53,14 +54,21 @@ bool lacks_something_named(const Run& run, std::span<const Result> results) {
 
 // A GPU on which every path was passed over has not been checked, however little each was required.
 void rule_on_idle_gpus(const Run& run, Docket& docket) {
-  std::map<std::string, bool> tried;
+  std::map<std::pair<std::string, std::string>, bool> tried;
   for (const Result& result : run.results) {
-    for (const std::string& gpu : run.gpus_of(result)) tried[gpu] |= result.status != Status::unsupported;
+    for (const std::string& gpu : run.gpus_of(result)) {
+      if (find_named(run.machine_of(result).gpus, gpu) != nullptr)
+        tried[{run.sweep_of(result).host, gpu}] |= result.status != Status::unsupported;
+    }
   }
-  for (const auto& [gpu, was_tried] : tried) {
-    if (was_tried || find_named(run.machines.front().gpus, gpu) == nullptr) continue;
-    docket.add(Verdict::inconclusive, {gpu},
-               {"gpu-unmeasured", "none of its paths could be measured", "See the warnings on them."});
+  for (const auto& [where, was_tried] : tried) {
+    if (was_tried) continue;
+    const Finding finding =
+        on_host(where.first,
+                {Verdict::inconclusive,
+                 {where.second},
+                 {"gpu-unmeasured", "none of its paths could be measured", "See the warnings on them."}});
+    docket.add(finding.verdict, finding.subject, finding.problem);
     docket.raise(Outcome::inconclusive);
   }
 }
@@ -115,7 +123,7 @@ Judgement judge(const Run& run) {
   Judgement judgement;
   Docket docket;
   judgement.rulings.resize(run.results.size());
-  if (!run.goal) rule_on_results(run, judgement.rulings, docket);
+  if (!run.goal && !run.is_scan()) rule_on_results(run, judgement.rulings, docket);
   for (const Finding& seen : run.observations) {
     docket.add(seen.verdict, seen.subject, seen.problem);
     if (seen.verdict == Verdict::fail) docket.raise(Outcome::failed);
@@ -123,10 +131,14 @@ Judgement judge(const Run& run) {
   }
   if (run.goal) {
     rule_on_tuning(run, docket);
+  } else if (run.is_scan()) {
+    rule_on_scan(run, judgement, docket);
   } else {
+    rule_on_orders(run, docket);
     find_cliffs(run, docket);
     rule_on_coverage(run, docket);
   }
+  rule_on_fleet(run, docket);
   judgement.outcome = docket.outcome();
   judgement.findings = docket.take_findings();
   judgement.summary = summarise(run, judgement);

@@ -78,6 +78,12 @@ std::string summarise(const Run& run, const Judgement& judgement) {
   const Census census = take_census(run, judgement);
   const std::string of_all = counted(census.measured + census.missing, run.is_check() ? "path" : "point");
   if (judgement.outcome == Outcome::failed) return failed_text(judgement);
+  if (run.is_scan()) {
+    return formatted("{} measured between {}{}.", counted(census.measured, "direction"),
+                     counted(run.machines.size(), "host"),
+                     judgement.outcome == Outcome::passed ? ", and none is slower than the rest"
+                                                          : ", but not everything could be decided");
+  }
   if (run.goal)
     return judgement.outcome == Outcome::passed
                ? formatted("{} of {} tried.", run.choice->tried, counted(run.choice->settings, "setting"))

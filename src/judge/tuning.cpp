@@ -72,6 +72,14 @@ void rule_on_tuning(const Run& run, Docket& docket) {
     return;
   }
   for (const std::size_t place : run.choice->best) weigh_best(run, run.results[place], docket);
+  if (const auto& gain = run.choice->gain;
+      gain && run.goal->constraints.empty() && gain->high.value_or(gain->value * 1.2) < 1) {
+    docket.add(Verdict::warn, {},
+               {"worse-than-defaults",
+                formatted("the best of these settings is only {} as good as the defaults",
+                          percent_text(gain->value)),
+                "Keep the defaults, or search a range that includes them."});
+  }
   if (run.choice->resolution <= notable_resolution) return;
   docket.add(Verdict::warn, {},
              {"noisy",

@@ -34,7 +34,7 @@ std::string number(double value) { return formatted("{}", value); }
 Words row_of(const Run& run, const Result& result, const Ruling& ruling, const Columns& columns) {
   const Declaration& declaration = *run.sweep_of(result).declaration;
   const Point point = run.point_of(result);
-  Words cells{declaration.name, run.machines.front().host, run.name_of(result)};
+  Words cells{declaration.name, run.machine_of(result).host, run.name_of(result)};
   for (const std::string& name : columns.parameters) {
     cells.push_back(point.find(name) != nullptr ? plain_value(point.at(name)) : "");
   }

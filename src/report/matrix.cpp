@@ -41,11 +41,11 @@ void write_metric(const Report& report, std::size_t first, std::size_t metric, c
     table.add_row(std::move(cells));
   }
   if (!any && metric > 0) return;
-  sink(
-      printable(formatted("{}{}{}", sweep.name.empty() ? sweep.declaration->metrics[metric].name : sweep.name,
-                          unit == units::rate ? ", in GB/s" : "", marked ? " (! has a finding)" : ""))
-          .insert(0, "\n") +
-      "\n");
+  sink(printable(formatted("{}{}{}",
+                           sweep.name.empty() ? sweep.declaration->metrics[metric].name : sweep.title(),
+                           unit == units::rate ? ", in GB/s" : "", marked ? " (! has a finding)" : ""))
+           .insert(0, "\n") +
+       "\n");
   table.write(report.style, sink);
 }
 

@@ -49,8 +49,8 @@ std::set<std::size_t> add_summary_row(const Report& report, std::size_t first, s
   const std::string& unit = sweep.declaration->metrics[sweep.main_metric()].unit;
   const std::string others = well.size() < end - first ? formatted("{} of {}", well.size(), end - first)
                                                        : formatted("all {}", well.size());
-  table.add_row({formatted("{}, {}", sweep.name.empty() ? sweep.declaration->name : sweep.name, others),
-                 measure_text(*values.begin(), unit), "up to " + measure_text(*values.rbegin(), unit),
+  table.add_row({formatted("{}, {}", sweep.title(), others), measure_text(*values.begin(), unit),
+                 "up to " + measure_text(*values.rbegin(), unit),
                  shares.empty() ? (all_pass ? "met" : "none known")
                                 : percent_text(*shares.begin()) + " or more of each",
                  all_pass ? "pass" : "works"},

@@ -46,7 +46,8 @@ void write_preview(const Run& run, const Forecast& forecast, const Format& forma
                   {"memory", forecast.memory},
                   {"test_files", forecast.test_files},
                   {"bytes_written", forecast.written},
-                  {"seconds_writing", forecast.writing}},
+                  {"seconds_writing", forecast.writing},
+                  {"launch", forecast.launch}},
                  format, sink);
     return;
   }
@@ -54,7 +55,8 @@ void write_preview(const Run& run, const Forecast& forecast, const Format& forma
     sink(labelled(style, label, text));
   };
   for (const Sweep& sweep : run.sweeps) {
-    if (!sweep.absence) line("Sweep", (sweep.name.empty() ? "" : sweep.name + ": ") + sweep_text(sweep));
+    if (!sweep.absence && (!run.is_scan() || &sweep == run.sweeps.data()))
+      line("Sweep", (sweep.name.empty() ? "" : sweep.name + ": ") + sweep_text(sweep));
   }
   std::string points = std::to_string(forecast.points);
   if (forecast.first_obstacle) {
@@ -65,6 +67,8 @@ void write_preview(const Run& run, const Forecast& forecast, const Format& forma
   line("Time", time_text(run, forecast));
   line("Memory", "up to " + rough_size(forecast.memory));
   line("Writes", writes_text(forecast));
+  // On one line, to be pasted.
+  if (!forecast.launch.empty()) sink(style.bold("Launch") + "   " + printable(forecast.launch) + "\n");
 }
 
 }  // namespace pitot

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <map>
 
+#include <utility>
 #include "core/format.hpp"
 #include "core/names.hpp"
 #include "core/quantity.hpp"
@@ -14,10 +15,10 @@ namespace {
 constexpr std::size_t most_subjects = 4;
 constexpr std::size_t most_of_a_kind = 4;
 
-std::string subject_text(const Words& subject) {
-  if (subject.size() <= most_subjects) return join(subject, "; ");
+std::string subject_text(const Words& subject, std::string_view separator = "; ") {
+  if (subject.size() <= most_subjects) return join(subject, separator);
   const Words first(subject.begin(), subject.begin() + most_subjects - 1);
-  return formatted("{} and {} more", join(first, "; "), subject.size() - first.size());
+  return formatted("{} and {} more", join(first, separator), subject.size() - first.size());
 }
 
 void write_findings(const Report& report, const Sink& sink) {
@@ -47,7 +48,7 @@ void write_findings(const Report& report, const Sink& sink) {
 void write_verdict(const Report& report, const Sink& sink) {
   const Judgement& judgement = report.judgement;
   const bool passed = judgement.outcome == Outcome::passed;
-  if (passed && !report.run.is_check()) return;
+  if (passed && !report.run.is_check() && !report.run.is_scan()) return;
   const bool warned = !judgement.findings.empty() && judgement.findings.front().verdict != Verdict::pass;
   bool partial = false;
   for (std::size_t i = 0; i < judgement.rulings.size(); ++i) {
@@ -63,6 +64,22 @@ void write_verdict(const Report& report, const Sink& sink) {
   const auto& [word, tint] = words.at(judgement.outcome);
   sink("\n" + report.style.tinted(tint, word) +
        wrapped("", 0, word + " " + judgement.summary).substr(word.size()));
+}
+
+// Hosts that are alike are described once.
+void write_machines(const Report& report, const Sink& sink) {
+  std::vector<std::pair<Machine, Words>> kinds;
+  for (Machine machine : report.run.machines) {
+    const std::string host = std::exchange(machine.host, "");
+    auto kind = std::ranges::find(kinds, machine_text(machine, {}),
+                                  [](const auto& entry) { return machine_text(entry.first, {}); });
+    if (kind == kinds.end()) kind = kinds.insert(kind, {machine, {}});
+    kind->second.push_back(host);
+  }
+  for (auto& [machine, hosts] : kinds) {
+    machine.host = subject_text(hosts, ", ");
+    sink(machine_text(machine, report.style));
+  }
 }
 
 std::string gpus_text(const Machine& machine, const Style& style) {
@@ -100,7 +117,7 @@ std::string machine_text(const Machine& machine, const Style& style) {
 }
 
 std::string sweep_text(const Sweep& sweep) {
-  std::string text = sweep.declaration->name;
+  std::string text = (sweep.host.empty() ? "" : sweep.host + ": ") + sweep.declaration->name;
   for (const Axis& axis : *sweep.axes) {
     Words values;
     for (std::size_t i = 0; i < axis.values.size(); ++i) {
@@ -114,7 +131,7 @@ std::string sweep_text(const Sweep& sweep) {
 }
 
 void write_text(const Report& report, const Sink& sink) {
-  for (const Machine& machine : report.run.machines) sink(machine_text(machine, report.style));
+  write_machines(report, sink);
   Words storage;
   for (const Result& result : report.run.results) {
     const Fact* fact = find_named(result.facts, "storage");
@@ -129,11 +146,20 @@ void write_text(const Report& report, const Sink& sink) {
 
   Words well;
   for (const Finding& seen : report.run.observations) {
-    if (seen.verdict == Verdict::pass) well.push_back(seen.problem.message);
+    if (seen.verdict == Verdict::pass) add_once(well, seen.problem.message);
   }
   if (!well.empty()) sink(labelled(report.style, "Health", join(well, "; ")));
 
-  (report.run.goal ? write_tuning : (report.run.is_check() ? write_paths : write_sweeps))(report, sink);
+  if (report.run.is_scan()) {
+    write_scan(report, sink);
+  } else {
+    (report.run.goal ? write_tuning : (report.run.is_check() ? write_paths : write_sweeps))(report, sink);
+  }
+  for (const Finding& finding : report.judgement.findings) {
+    if (finding.verdict != Verdict::pass || !finding.problem.kind.starts_with("order-")) continue;
+    sink("\n" + labelled(report.style, "Order", finding.problem.message) +
+         labelled(report.style, "", finding.problem.remedy));
+  }
   write_findings(report, sink);
   write_verdict(report, sink);
 }

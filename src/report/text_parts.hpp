@@ -23,6 +23,9 @@ void write_paths(const Report& report, const Sink& sink);
 // "±1.2%", or "-10% +11%" once it is wide; empty where there is no interval.
 std::string margin_text(const Estimate& found);
 
+// For a scan: the matrix of each network, and the healthy hosts.
+void write_scan(const Report& report, const Sink& sink);
+
 // For a tuning run: the finalists, and the choice among them.
 void write_tuning(const Report& report, const Sink& sink);
 

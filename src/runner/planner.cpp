@@ -108,6 +108,7 @@ void plan_sweeps(std::vector<Request> requests, Surroundings& around, Run& run) 
     refuse_too_many(points += own);
     on_gpus += uses_gpus(request) ? own : 0;
   }
+  around.seed = run.seed;
   around.budget = run.allowance.budget.value_or(default_budget);
   if (run.allowance.budget && !run.allowance.elastic) around.points = points - on_gpus + on_gpus / 10 + 1;
 

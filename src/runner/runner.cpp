@@ -6,6 +6,7 @@
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "core/random.hpp"
+#include "runner/ranks.hpp"
 #include "runner/rounds.hpp"
 #include "runner/survey.hpp"
 #include "runner/worker_process.hpp"
@@ -163,7 +164,17 @@ class Runner {
 
   // Returns whether any trial was made.
   bool run_round(std::vector<std::size_t> order) {
-    std::optional<WorkerProcess> worker;
+    std::unique_ptr<Worker> worker;
+    // A job is dear to start, so the points that it can serve go together.
+    const auto job_for = [this](std::size_t index) {
+      const Needs needs = needs_of(run_.results[index]);
+      return std::pair{needs.processes, needs.interface};
+    };
+    if (std::ranges::any_of(run_.sweeps, [this](const Sweep& sweep) {
+          return find_benchmark(catalogue_, sweep.declaration->name).spans_hosts;
+        }))
+      std::ranges::stable_sort(order, {}, job_for);
+    decltype(job_for(0)) job;
     std::size_t place = 0;
     const auto tick = [&] {
       show([&] {
@@ -189,25 +200,39 @@ class Runner {
       if (!fits_budget(result)) continue;
       tick();
       if (owed_trials(result) > 0) owed_ -= expected_time(result);
-      const bool forks = needs_of(result).forks;
-      if (!worker || (forks && has_gpus_open)) {
-        worker.emplace(admission_.shelf.all_files(), interrupts_, tick);
+      const Needs needs = needs_of(result);
+      const bool forks = needs.forks;
+      if (std::exchange(job, {needs.processes, needs.interface}) !=
+              std::pair{needs.processes, needs.interface} ||
+          !worker || (forks && has_gpus_open)) {
+        worker.reset();
+        worker = start_worker(needs, tick);
         has_gpus_open = false;
       }
-      has_gpus_open = has_gpus_open || (!forks && !run_.gpus_of(result).empty());
+      has_gpus_open =
+          has_gpus_open || (!forks && (!run_.gpus_of(result).empty() || benchmark_of(result).spans_hosts));
       const std::optional<Trial> trial = visit(*worker, order[place]);
       measured = true;
       if (end_ != Instant::max()) end_ = later(end_, worker->pause());
       if (trial) record(order[place], *trial);
       // After a failure the worker is dead or not to be trusted. The next one goes on past this point.
-      if (!trial || trial->status == Status::failed) worker.reset();
+      if (!trial || trial->status == Status::failed || (needs.processes > 0 && trial->status != Status::ok))
+        worker.reset();
       if (result.problem.kind == kinds::hang || result.problem.kind == kinds::crash)
         isolate(result, std::span(order).subspan(place + 1));
     }
     return measured;
   }
 
-  std::optional<Trial> visit(WorkerProcess& worker, std::size_t index) const {
+  std::unique_ptr<Worker> start_worker(const Needs& needs, const std::function<void()>& tick) const {
+    if (needs.processes == 0)
+      return std::make_unique<WorkerProcess>(admission_.shelf.all_files(), interrupts_, tick);
+    const Cluster& cluster = setup_.cluster();
+    return std::make_unique<RankJob>(cluster, cluster.hosts, needs.processes, needs.interface, interrupts_,
+                                     tick);
+  }
+
+  std::optional<Trial> visit(Worker& worker, std::size_t index) const {
     const Result& result = run_.results[index];
     const Needs needs = needs_of(result);
     std::vector<int> files;

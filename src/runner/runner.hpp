@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cluster/job.hpp"
 #include "core/judgement.hpp"
 #include "runner/admission.hpp"
 #include "system/clock.hpp"
@@ -23,6 +24,8 @@ struct RunnerSetup {
   // Instead of each benchmark's own idea of how long a visit may take.
   std::optional<Seconds> timeout;
 
+  // For points that need an MPI job.
+  std::function<const Cluster&()> cluster;
   // Each trial as it ends, after it has been added to the run. If this throws, the run stops.
   std::function<void(const Result&, const Trial&)> record;
   std::function<void()> round_ended;

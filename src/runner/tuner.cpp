@@ -156,6 +156,8 @@ void Tuner::revise_memory_cap() {
   const auto& [memory, took] = *quickest.rbegin();
   memory_cap_ = std::max(memory_cap_,
                          static_cast<std::size_t>(static_cast<double>(memory) * std::min(8.0, limit / took)));
+  if (const auto next = std::ranges::upper_bound(all, memory); next != all.end() && took < limit)
+    memory_cap_ = std::max(memory_cap_, *next);
 }
 
 std::vector<std::size_t> Tuner::next_round(double spent) {

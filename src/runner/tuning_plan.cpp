@@ -28,6 +28,7 @@ std::optional<std::size_t> place_in(const Sweep& outer, const Sweep& inner) {
 
 Sweep planned(Request request, Surroundings& around, const Allowance& allowance) {
   Run run;
+  run.seed = around.seed;
   // It is elastic, so that the planner leaves `around.points` as it is.
   run.allowance = {.budget = allowance.budget, .elastic = true};
   plan_sweeps({std::move(request)}, around, run);
@@ -69,6 +70,7 @@ void plan_tuning(Request request, Surroundings& around, Run& run) {
   const Benchmark& benchmark = *request.benchmark;
   const Declaration& declaration = benchmark.declaration;
   around.tuning = true;
+  around.seed = run.seed;
   if (benchmark.widen) benchmark.widen(request.values, around);
   around.points = points_in_finals;
   for (const Parameter& parameter : declaration.parameters) {

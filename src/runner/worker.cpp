@@ -8,7 +8,9 @@
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "runner/clocks.hpp"
+#include "runner/probes.hpp"
 #include "runner/protocol.hpp"
+#include "runner/ranks.hpp"
 #include "runner/survey.hpp"
 #include "system/child.hpp"
 #include "system/cpu_watch.hpp"
@@ -46,7 +48,10 @@ bool open_gpus(const Benchmark& benchmark, const Point& point, Workbench& bench)
 
 Trial measure_watched(const Benchmark& benchmark, const Point& point, Workbench& bench) {
   // Reading the kernel's counters takes longer than the quickest visits do.
-  const auto watch = benchmark.needs(point).expected >= 50ms ? std::optional(CpuWatch()) : std::nullopt;
+  // A job's other ranks would count as other programs.
+  const auto watch = bench.world == nullptr && benchmark.needs(point).expected >= 50ms
+                         ? std::optional(CpuWatch())
+                         : std::nullopt;
   Trial trial = benchmark.measure(point, bench);
   if (trial.status != Status::ok) return trial;
   check_readings(trial, benchmark.declaration);
@@ -77,6 +82,14 @@ Trial visit_point(const Benchmark& benchmark, const Point& point, Workbench& ben
 
 void serve_parent(const Words& words, const Catalogue& catalogue) {
   ::prctl(PR_SET_NAME, "pitot");
+  if (!words.empty() && words[0] == ranks_errand) {
+    serve_as_rank(words, catalogue);
+    return;
+  }
+  if (contains(words, probe_errand)) {
+    answer_probe();
+    return;
+  }
   // A scheduler signals every process of a job. The parent answers for all, or it would take this for a
   // crash.
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, SIG_IGN);

@@ -6,7 +6,7 @@
 namespace pitot {
 
 // With no words, measures the points that the parent sends, until it closes the socket. Words name an errand:
-// see survey.hpp and clocks.hpp.
+// see survey.hpp, clocks.hpp, probes.hpp and ranks.hpp.
 void serve_parent(const Words& words, const Catalogue& catalogue);
 
 // One visit. Whatever goes wrong is in the trial, and so are readings that cannot be true. `opened` is called

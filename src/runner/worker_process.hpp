@@ -19,19 +19,29 @@ struct Deadline {
   Seconds for_drivers{};  // Up to this much that is spent opening GPUs does not count.
 };
 
-class WorkerProcess {
+// Whatever makes trials for the parent.
+class Worker {
+ public:
+  virtual ~Worker() = default;
+
+  // A crash or a missed deadline is a failed trial. Nothing if a signal came first, or a pause.
+  virtual std::optional<Trial> measure(const Visit& visit, const Deadline& deadline) = 0;
+
+  // How long this process was suspended during the visit. The worker may have been too, which spoils a trial
+  // and looks like a hang.
+  virtual Seconds pause() const { return {}; }
+};
+
+class WorkerProcess final : public Worker {
  public:
   // Starts this same program. `tick` is called several times a second while waiting.
   WorkerProcess(const std::vector<int>& files, Interrupts& interrupts, std::function<void()> tick);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
-  ~WorkerProcess();
+  ~WorkerProcess() override;
 
-  // A crash or a missed deadline is a failed trial. Nothing if a signal came first, or a pause.
-  std::optional<Trial> measure(const Visit& visit, const Deadline& deadline);
-  // How long this process was suspended during the visit. The worker may have been too, which spoils a trial
-  // and looks like a hang.
-  Seconds pause() const { return pause_; }
+  std::optional<Trial> measure(const Visit& visit, const Deadline& deadline) override;
+  Seconds pause() const override { return pause_; }
 
  private:
   std::optional<std::string> await_line(Instant deadline);

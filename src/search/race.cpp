@@ -70,7 +70,11 @@ std::vector<Race::Contender> Race::contenders() const {
     squares += std::pow(std::log1p(against.spread), 2) / 2 * static_cast<double>(against.trials - 1);
     freedom += static_cast<double>(against.trials - 1);
   }
-  const double variance = freedom > 0 ? squares / freedom + 1e-12 : assumed_noise * assumed_noise;
+  // From few rounds the noise is itself uncertain, which Student's t allows for.
+  const double variance =
+      freedom > 0
+          ? squares / freedom * std::pow(student_t95(static_cast<std::size_t>(freedom)) / 1.96, 2) + 1e-12
+          : assumed_noise * assumed_noise;
   for (Contender& one : all) {
     one.fresh.variance = variance / static_cast<double>(one.runner->scores.size());
     const Belief prior{one.runner->entrant.prior->mean - offset,

@@ -43,6 +43,7 @@ struct IoJob {
   bool warm_cache = false;
   bool single_submit = false;
   bool drain = false;
+  bool flush = true;     // The time of a write includes making it durable.
   Bytes sector = 512_B;  // What direct requests are a multiple of.
   Seconds time{};        // 0 for exactly one pass.
   std::uint64_t seed = 0;

@@ -175,7 +175,7 @@ void Lane::run(Seconds time, Purpose purpose, LaneTotals& totals, std::atomic<bo
     }
   }
   totals.drained = now;
-  if (job_.write_percent > 0) engine_->flush();
+  if (job_.write_percent > 0 && (job_.flush || purpose == Purpose::warm_up)) engine_->flush();
   if (ring_ && job_.write_percent < 100) ring_->await_all();
   totals.end = Clock::now();
 }

@@ -50,6 +50,10 @@ void Journal::observe(const std::vector<Finding>& observations) {
 
 void Journal::choose(const Choice& choice) { append(json_line({{"choice", choice_json(choice)}})); }
 
+void Journal::add_whole(const Run& run, const Result& result) {
+  append(json_line({{"result", result_json(run, result, {})}}));
+}
+
 void Journal::sync() {
   const std::string cannot = "cannot write " + path_.string();
   if (::fdatasync(file_.get()) != 0) throw system_failure(cannot);

@@ -18,6 +18,8 @@ class Journal {
   // Starts a new file. Nothing is written before this.
   void begin(const Allowance& allowance);
   void add(const Result& result, const Trial& trial);
+  // A result that was measured elsewhere.
+  void add_whole(const Run& run, const Result& result);
   void choose(const Choice& choice);
   // They take the place of those that the run had.
   void observe(const std::vector<Finding>& observations);

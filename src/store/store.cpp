@@ -41,6 +41,8 @@ void apply_line(const Json& line, Run& run) {
     run.allowance = read_allowance(line.at("allowance"));
     run.ending = Ending::unknown;
     run.choice.reset();
+  } else if (line.contains("result")) {
+    read_result(line.at("result"), run);
   } else if (line.contains("choice")) {
     run.choice = read_choice(line.at("choice"), run);
   } else if (line.contains("observations")) {

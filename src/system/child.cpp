@@ -47,7 +47,7 @@ class SpawnSettings {
     for (std::string& argument : arguments) pointers.push_back(argument.data());
     pointers.push_back(nullptr);
     pid_t pid = -1;
-    const int code = ::posix_spawn(&pid, program.c_str(), &actions_, &attributes_, pointers.data(), environ);
+    const int code = ::posix_spawnp(&pid, program.c_str(), &actions_, &attributes_, pointers.data(), environ);
     if (code != 0) throw system_failure("cannot start " + join(arguments, " "), code);
     return pid;
   }
@@ -59,8 +59,14 @@ class SpawnSettings {
 
 }  // namespace
 
-Child::Child(const std::string& program, const Words& arguments, const std::vector<int>& inherited)
-    : output_(::memfd_create("pitot-child-output", MFD_CLOEXEC)) {
+Child::Child(const std::string& program, const Words& arguments, const std::vector<int>& inherited) {
+  start(program, arguments, inherited);
+}
+
+Child::Child(const Words& command) : is_launcher_(true) { start(command.front(), command, {}); }
+
+void Child::start(const std::string& program, const Words& arguments, const std::vector<int>& inherited) {
+  output_ = Fd(::memfd_create("pitot-child-output", MFD_CLOEXEC));
   std::array<int, 2> ends{};
   if (!output_ || ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw system_failure("cannot connect to a new process");
@@ -70,7 +76,7 @@ Child::Child(const std::string& program, const Words& arguments, const std::vect
 
   SpawnSettings settings;
   settings.pass(theirs.get(), child_socket_fd);
-  settings.pass(output_.get(), STDOUT_FILENO);
+  settings.pass(is_launcher_ ? theirs.get() : output_.get(), STDOUT_FILENO);
   settings.pass(output_.get(), STDERR_FILENO);
   for (const int fd : inherited) settings.pass(fd, fd);
   pid_ = settings.spawn(program, arguments);
@@ -93,19 +99,28 @@ bool Child::ends_within(Seconds time) const {
 std::optional<int> Child::finish(Seconds grace) {
   if (std::exchange(finished_, true)) return status_;
   ::shutdown(socket_.get(), SHUT_WR);
-  ends_within(grace);
+  if (!ends_within(grace) && is_launcher_) {
+    ::kill(pid_, SIGTERM);
+    ends_within(time_to_die);
+  }
   ::kill(-pid_, SIGKILL);
   int status = 0;
   if (ends_within(time_to_die) && ::waitpid(pid_, &status, WNOHANG) == pid_) status_ = status;
   return status_;
 }
 
-std::string Child::last_words() const {
-  std::array<char, 300> tail{};
-  const off_t start =
+std::string Child::output() const {
+  std::string tail(std::size_t{64} << 10, 0);
+  const off_t from =
       std::max<off_t>(0, ::lseek(output_.get(), 0, SEEK_END) - static_cast<off_t>(tail.size()));
-  const ssize_t got = ::pread(output_.get(), tail.data(), tail.size(), start);
-  return got <= 0 ? "" : join(words_of({tail.data(), static_cast<std::size_t>(got)}), " ");
+  tail.resize(
+      static_cast<std::size_t>(std::max<ssize_t>(::pread(output_.get(), tail.data(), tail.size(), from), 0)));
+  return tail;
+}
+
+std::string Child::last_words() const {
+  const std::string all = output();
+  return join(words_of(all.substr(all.size() - std::min<std::size_t>(all.size(), 300))), " ");
 }
 
 void die_with_parent() { ::prctl(PR_SET_PDEATHSIG, SIGKILL); }

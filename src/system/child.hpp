@@ -23,6 +23,9 @@ class Child {
  public:
   // The child also gets the descriptors in `inherited`, at the same numbers.
   Child(const std::string& program, const Words& arguments, const std::vector<int>& inherited);
+  // A launcher such as mpirun, found on PATH. The socket is its standard input and output. It is asked to end
+  // before it is killed, so that it can end what it started on other hosts.
+  explicit Child(const Words& command);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
@@ -36,13 +39,17 @@ class Child {
 
   // The end of what it printed, on one line.
   std::string last_words() const;
+  // The last 64 KiB of it.
+  std::string output() const;
 
  private:
+  void start(const std::string& program, const Words& arguments, const std::vector<int>& inherited);
   bool ends_within(Seconds time) const;
 
   Fd socket_;
   Fd output_;
   pid_t pid_ = -1;
+  bool is_launcher_ = false;
   bool finished_ = false;
   std::optional<int> status_;
 };

@@ -3,6 +3,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <poll.h>
 #include "system/errors.hpp"
 
 namespace pitot {
@@ -32,6 +33,11 @@ std::optional<int> Interrupts::received() {
     if (!first_) first_ = static_cast<int>(info.ssi_signo);
   }
   return first_;
+}
+
+bool Interrupts::pending() const {
+  pollfd watched{fd_.get(), POLLIN, 0};
+  return first_ || ::poll(&watched, 1, 0) == 1;
 }
 
 }  // namespace pitot

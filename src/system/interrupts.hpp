@@ -22,6 +22,9 @@ class Interrupts {
   // The first signal that came, if any has.
   std::optional<int> received();
 
+  // Whether one has come, for any thread to ask while no other calls `received`.
+  bool pending() const;
+
  private:
   sigset_t previous_{};
   Fd fd_;

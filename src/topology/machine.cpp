@@ -93,4 +93,6 @@ bool links_are_hidden() {
                               : path_exists(Path(system_root()) / "sys/hypervisor/type");
 }
 
+std::string pitot_version() { return PITOT_VERSION; }
+
 }  // namespace pitot

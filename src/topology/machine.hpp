@@ -20,4 +20,6 @@ bool links_are_hidden();
 // Of `variables`, each NAME=value, those that bear on a measurement and do not look like secrets.
 Facts relevant_variables(const Words& variables);
 
+std::string pitot_version();
+
 }  // namespace pitot

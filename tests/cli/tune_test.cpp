@@ -133,5 +133,17 @@ TEST_F(Tune, DsIoPrintsItsFourLinesInItsOwnGigabytes) {
   EXPECT_THAT(list_folder(work), IsEmpty());
 }
 
+TEST_F(Tune, AFarLargerSettingIsTriedWhenTheSmallOnesAreQuick) {
+  const auto document = json_of(
+      "pitot tune io op=read size=64M block=4K,2M depth=32 threads=1 procs=1 submit=batch refill=overlap "
+      "time=1ms --trials 1 --budget 10m");
+  EXPECT_EQ(document["tuning"]["tried"], 2);
+}
+
+TEST_F(Tune, ABestThatIsWorseThanTheDefaultsIsAWarning) {
+  EXPECT_THAT(finding_kinds(json_of("pitot_probe tune probe id=2,3 fault=slow --minimize bandwidth"), "warn"),
+              Contains("worse-than-defaults"));
+}
+
 }  // namespace
 }  // namespace pitot

@@ -87,6 +87,7 @@ bool fits(const Elf64_Ehdr& header, int architecture) {
 
 CUresult cuInit(unsigned flags) {
   if (flags != 0) return CUDA_ERROR_INVALID_VALUE;
+  if (machine().gpu(0).has("no-cuda")) return CUDA_ERROR_NO_DEVICE;
   if (machine().gpu(0).has("fabric")) return CUDA_ERROR_SYSTEM_NOT_READY;
   driver().started = !machine().visible().empty();
   return driver().started ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
@@ -135,11 +136,15 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*d
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  const Turn turn;
   if (machine().gpu(device).has("slow-start")) std::this_thread::sleep_for(std::chrono::seconds{2});
   return give(context, &driver().contexts.try_emplace(device, CUctx_st{device}).first->second);
 }
 
-CUresult cuCtxSetCurrent(CUcontext context) { return give(&current(), context); }
+CUresult cuCtxSetCurrent(CUcontext context) {
+  current_gpu() = context->gpu;
+  return give(&current(), context);
+}
 
 CUresult cuDeviceCanAccessPeer(int* possible, CUdevice device, CUdevice peer) {
   return give(possible, device != peer && machine().can_reach(device, peer) ? 1 : 0);

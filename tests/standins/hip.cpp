@@ -62,7 +62,10 @@ hipError_t hipDeviceTotalMem(size_t* bytes, hipDevice_t /*device*/) { return giv
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t which, int /*device*/) {
   return give(value, which == hipDeviceAttributeL2CacheSize ? gpu_cache : 2);
 }
-hipError_t hipSetDevice(int device) { return give(&current(), device); }
+hipError_t hipSetDevice(int device) {
+  current_gpu() = device;
+  return give(&current(), device);
+}
 hipError_t hipDeviceCanAccessPeer(int* possible, int device, int peer) {
   return give(possible, machine().can_reach(device, peer) ? 1 : 0);
 }

@@ -38,6 +38,11 @@ void enqueue(SimulatedStream& stream, Work work) {
 
 bool has_been_loaded() { return path_exists(Path(system_root()) / "clocks/loaded"); }
 
+int& current_gpu() {
+  thread_local int gpu = host;
+  return gpu;
+}
+
 Turn::Turn() {
   static std::recursive_mutex mutex;
   lock_ = std::unique_lock(mutex);

@@ -41,6 +41,9 @@ struct SimulatedStream {
 // Whether any process has yet loaded a GPU of this machine. A file under PITOT_SYSROOT remembers it.
 bool has_been_loaded();
 
+// The GPU that this thread has selected, through CUDA or HIP; `host` if it has not.
+int& current_gpu();
+
 // While one exists, no other thread is in the simulator.
 class Turn {
  public:

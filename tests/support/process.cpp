@@ -94,6 +94,7 @@ std::unique_ptr<Process> Cli::start(const std::string& line, const Words& more) 
   Words command = words_of(line);
   command.front() = binary_folder() / command.front();
   command.insert(command.end(), more.begin(), more.end());
+  command.insert(command.begin(), wrapper.begin(), wrapper.end());
   return std::make_unique<Process>(command, scratch.folder("logs"), [this] {
     if (::chdir(work.c_str()) != 0) ::_exit(126);
     ::setenv("PITOT_STORE", store.c_str(), 1);

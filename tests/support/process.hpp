@@ -64,6 +64,7 @@ class Cli : public testing::Test {
   Path work = scratch.folder("work");
   Path store = scratch / "store";
   std::function<void()> in_child = [] {};
+  Words wrapper;  // A command that is given pitot's as its last arguments.
 };
 
 }  // namespace pitot

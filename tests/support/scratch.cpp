@@ -55,4 +55,8 @@ std::string failure_of(const std::function<void()>& action) {
   return "nothing thrown";
 }
 
+bool has_module(const std::string& name) {
+  return path_exists(binary_folder() / "../lib/pitot" / (name + ".so"));
+}
+
 }  // namespace pitot

@@ -12,6 +12,9 @@ namespace pitot {
 // Where the programs were built.
 Path binary_folder();
 
+// Whether this module was built.
+bool has_module(const std::string& name);
+
 // Removed when it goes. By default it is on the disk that holds the build.
 class Scratch {
  public:

@@ -1,13 +1,13 @@
-// The search on made-up surfaces, whose true best is known. scripts/soak sets SEARCH_SEEDS to 100.
+// The search on made-up surfaces, whose true best is known. scripts/soak sets SOAK_SEEDS to 100.
 #include "search/search.hpp"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
-#include <numbers>
 
 #include "core/quantity.hpp"
 #include "core/random.hpp"
+#include "support/noise.hpp"
 #include "system/environment.hpp"
 
 namespace pitot {
@@ -67,10 +67,7 @@ Played play(const Landscape& land, std::uint64_t seed) {
   };
   Played played{
       Search({.space = space, .baseline = space.setting_of({3, 2, 0, 0, 0}), .cost = cost, .seed = seed})};
-  const auto uniform = [seed, draws = std::uint64_t{0}]() mutable {
-    return (static_cast<double>(derive_seed(~seed, ++draws) >> 11) + 0.5) / 0x1p53;
-  };
-  std::function<double()> draw = uniform;
+  Noise noise(seed);
   std::map<std::size_t, std::vector<double>> finals;
   for (double trials = 0; trials < budget;) {
     const auto [stage, settings] = played.search.next_round(trials / budget);
@@ -78,10 +75,9 @@ Played play(const Landscape& land, std::uint64_t seed) {
     for (const std::size_t setting : settings) {
       if (++trials > budget) break;
       const Levels at = space.levels_of(setting);
-      const double radius = std::sqrt(-2 * std::log(draw()));
-      const double score = land.height(at, seed) *
-                           std::exp(land.noise * radius * std::cos(2 * std::numbers::pi * draw())) *
-                           (1 - land.drift * trials / budget);
+
+      const double score =
+          land.height(at, seed) * noise.factor(land.noise) * (1 - land.drift * trials / budget);
       played.search.tell(stage, setting,
                          land.fails(at) ? std::nullopt : std::optional(Observation{score, land.excess(at)}));
       if (stage == Stage::final) finals[setting].push_back(score);
@@ -98,7 +94,7 @@ Played play(const Landscape& land, std::uint64_t seed) {
   return played;
 }
 
-std::uint64_t seeds() { return whole_number(environment_variable("SEARCH_SEEDS")).value_or(6); }
+std::uint64_t seeds() { return whole_number(environment_variable("SOAK_SEEDS")).value_or(6); }
 
 class Surfaces : public testing::TestWithParam<Landscape> {
  protected:

@@ -122,6 +122,8 @@ Outcome as_ds_io(Options options, const Catalogue& catalogue) {
   Request request = deepspeed_request(catalogue, folders, flags["io_size"], flags.has("gpu") ? gpus : Words{},
                                       flags.has("use_gds"), commission.inventory.value_or(Inventory{}));
   request.values.set("op", {flags.has("read") ? "read" : "write"});
+  // DeepSpeed does not flush, and its users compare figures with those that they have.
+  request.values.set("flush", {false});
   request.values.set("submit", {flags.has("single_submit") ? "single" : "batch"});
   request.values.set("refill", {flags.has("sequential_requests") ? "drain" : "overlap"});
   set_from_flag(request, "block", "block_size", {flags["block_size"]});

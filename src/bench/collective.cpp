@@ -1,0 +1,256 @@
+// Collectives among threads, MPI processes or GPUs. Sizes and bandwidths are nccl-tests'.
+#include <algorithm>
+#include <numeric>
+
+#include "bench/benchmark.hpp"
+#include "bench/collective_defaults.hpp"
+#include "bench/collective_rank.hpp"
+#include "bench/network_watch.hpp"
+#include "comm/launch.hpp"
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "system/environment.hpp"
+
+namespace pitot {
+namespace {
+
+using Communicators = std::vector<std::unique_ptr<Communicator>>;
+
+// A network that is slower than this is taken to have hung.
+constexpr Rate slowest_network{5e6};
+
+Exercise exercise_of(const Point& point) {
+  const OpKind& kind = *find_named(op_kinds, point.word("op"));
+  const ElementType* type = find_named(element_types, point.word("type"));
+  const auto reduce =
+      kind.reduces ? std::ranges::find(reduce_names, point.word("reduce")) - reduce_names.begin() : 0;
+  return {.call = {kind.op, type, static_cast<Reduce>(reduce), kind.rooted ? point.get<Count>("root") : 0,
+                   kind.count_for(point.get<Bytes>("size"), type->size, point.get<Count>("ranks"))},
+          .in_place = point.get<bool>("inplace"),
+          .warm_ups = point.get<Count>("warmups"),
+          .repeats = point.get<Count>("repeats"),
+          .time = point.get<Seconds>("time"),
+          .wait_for_each = point.word("wait") == "each",
+          .verify = point.get<bool>("verify")};
+}
+
+// The ranks of one process, each a thread.
+std::size_t threads_of(const Point& point) {
+  if (point.word("transport") == "mpi") return 1;
+  return point.get<Count>(point.word("transport") == "nccl" && point.find("gpus") != nullptr ? "gpus"
+                                                                                             : "ranks");
+}
+
+std::optional<Problem> obstacle_to(const Point& point, const Exercise& exercise) {
+  const Count ranks = point.get<Count>("ranks");
+  const auto invalid = [](const std::string& message, const char* remedy) {
+    return Problem{kinds::invalid, message, remedy};
+  };
+  if (exercise.call.root >= ranks)
+    return invalid(formatted("there is no root {} among {}", exercise.call.root, counted(ranks, "rank")),
+                   "Ranks count from 0.");
+  if (exercise.call.op == Op::send && ranks != 2)
+    return invalid("op=send is between two ranks", "Use ranks=2, or op=sendrecv.");
+  if (ranks % threads_of(point) != 0)
+    return invalid("ranks is not a multiple of gpus", "Give each process as many GPUs.");
+  if (threads_of(point) > 1024)
+    return invalid("one process holds at most 1024 ranks", "Use fewer, or transport=mpi.");
+  if (point.word("transport") == "mpi" && exercise.call.count > std::numeric_limits<int>::max())
+    return invalid("MPI counts at most 2^31 elements", "Use a smaller size or a wider type.");
+  return std::nullopt;
+}
+
+Needs needs(const Point& point) {
+  const Exercise exercise = exercise_of(point);
+  const Count ranks = point.get<Count>("ranks");
+  const std::size_t threads = threads_of(point);
+  const bool on_gpus = point.word("transport") == "nccl";
+  const Bytes moved = point.get<Bytes>("size") * (exercise.repeats + exercise.warm_ups) *
+                      (exercise.call.op == Op::send ? 1 : 2);
+  return {.obstacle = obstacle_to(point, exercise),
+          .memory = exercise.memory(ranks) * threads,
+          .threads = ranks,
+          .processes = point.word("transport") == "mpi" || threads < ranks ? ranks / threads : 0,
+          .interface = point.find("interface") != nullptr ? point.word("interface") : "",
+          .expected = 10ms + exercise.time + moved / Rate{on_gpus ? 20e9 : 2e9},
+          .patience = (on_gpus ? 60s : 8s) + exercise.time * 4 + 2ms * static_cast<double>(exercise.repeats) +
+                      moved / slowest_network};
+}
+
+Words gpus_for(const Point& point, Workbench& bench) {
+  // A rank of a job finds its own host's.
+  if (bench.gpus.empty()) {
+    for (const Gpu& gpu : bench.drivers.survey(false).usable()) bench.gpus.push_back({gpu.name, gpu.pci});
+  }
+  std::vector<std::size_t> order(bench.gpus.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (point.find("order") != nullptr) order = read_order(point.word("order"));
+  const std::size_t threads = threads_of(point);
+  // A scheduler may have shown each process only its own.
+  const bool narrowed =
+      order.size() == threads &&
+      !(environment_variable("SLURM_PROCID") + environment_variable("CUDA_VISIBLE_DEVICES") +
+        environment_variable("ROCR_VISIBLE_DEVICES") + environment_variable("HIP_VISIBLE_DEVICES"))
+           .empty();
+  const std::size_t first = bench.world == nullptr || narrowed ? 0 : read_launch().local_rank * threads;
+  Words names;
+  for (std::size_t place = first; place < first + threads; ++place) {
+    if (place >= order.size() || order[place] >= bench.gpus.size() ||
+        bench.gpus[0].name.starts_with("opencl")) {
+      const bool none = bench.gpus.empty() || bench.gpus[0].name.starts_with("opencl");
+      throw Failure(
+          kinds::absent,
+          none ? "NCCL needs NVIDIA or AMD GPUs, and none was found"
+               : formatted("each rank needs a GPU of its own, and this host has {}", bench.gpus.size()),
+          none ? "For MPI on host memory, use transport=mpi; with nccl-tests' flags, --transport mpi."
+               : "Use fewer ranks.");
+    }
+    names.push_back(bench.gpus[order[place]].name);
+  }
+  return names;
+}
+
+Communicators& connect_gpus(const Point& point, Workbench& bench, const Assembly& assembly, Trial& trial) {
+  const Words names = gpus_for(point, bench);
+  const auto library = load_gpu_collectives(split(names[0], ':').front()).or_throw();
+  trial.facts = {
+      {"library", formatted("{} {}", names[0].starts_with("hip") ? "RCCL" : "NCCL", library->version())},
+      {"devices", join(names, " ")}};
+  if (bench.connection_key == join(names)) return bench.connection;
+  bench.connection_key.clear();
+  bench.connection.clear();
+  std::vector<Device*> devices;
+  for (const std::string& name : names) devices.push_back(&bench.device(name));
+  std::string id = assembly.rank_of(0) == 0 ? library->make_id() : "";
+  if (bench.world != nullptr) id = bench.world->announce(id);
+  bench.connection.resize(names.size());
+  Crew(1, names.size()).run([&](Crew::Member member) {
+    bench.connection[member.thread] =
+        library->connect(id, assembly.rank_of(member.thread), assembly.ranks(), *devices[member.thread]);
+  });
+  bench.connection_key = join(names);
+  return bench.connection;
+}
+
+// A sender's time ends when its data has only been handed on.
+double time_of(const Point& point, const std::vector<double>& seconds) {
+  const std::string& how = point.word("average");
+  if (how == "max" || point.word("op") == "send") return std::ranges::max(seconds);
+  if (how == "mean") return std::reduce(seconds.begin(), seconds.end()) / static_cast<double>(seconds.size());
+  return how == "min" ? std::ranges::min(seconds) : seconds.front();
+}
+
+void judge_data(const Exercise& exercise, const Performance& done, Bytes size, Trial& trial) {
+  if (!exercise.verify) {
+    trial.cautions.push_back(
+        {"unverified", "the data was not checked", "Leave verify on, to know that it is right."});
+    return;
+  }
+  const double wrong = std::reduce(done.wrong.begin(), done.wrong.end());
+  trial.readings.push_back({"wrong", wrong});
+  if (wrong == 0) return;
+  const auto rank = static_cast<std::size_t>(
+      std::ranges::find_if(done.wrong, [](double count) { return count > 0; }) - done.wrong.begin());
+  trial.status = Status::failed;
+  trial.problem = {
+      kinds::wrong_data,
+      formatted("{} of size {} gave {} in {}: the first on rank {}, at offset {:.0f} (element {:.0f})",
+                kind_of(exercise.call.op).name, size.count,
+                counted(static_cast<std::size_t>(wrong), "wrong element"), counted(done.repeats, "repeat"),
+                rank, done.first_wrong[rank], done.first_wrong[rank] / exercise.call.type->size.as_double()),
+      "Do not trust this path with data. Any rank or link may have spoilt it: `pitot scan` and `pitot check` "
+      "try each alone."};
+}
+
+Trial measure(const Point& point, Workbench& bench) {
+  Exercise exercise = exercise_of(point);
+  exercise.seed = bench.seed;
+  const std::size_t threads = threads_of(point);
+  const std::string& transport = point.word("transport");
+  Crew crew(1, threads);
+  Assembly assembly(crew, threads, bench.world);
+  if (assembly.ranks() != point.get<Count>("ranks"))
+    throw Failure(kinds::error, formatted("the job has {}", counted(assembly.ranks(), "rank")));
+
+  Trial trial;
+  Communicators on_host;
+  if (transport == "local")
+    on_host = local_communicators(bench.device("host"), threads, [&] { crew.meet(); });
+  if (transport == "mpi") {
+    on_host.push_back(bench.world->communicator(bench.device("host")));
+    trial.facts = {{"library", load_mpi().or_throw()->version()}};
+  }
+  Communicators& communicators = transport == "nccl" ? connect_gpus(point, bench, assembly, trial) : on_host;
+
+  const auto network = bench.world != nullptr ? std::optional(NetworkWatch(system_root())) : std::nullopt;
+  Performance done;
+  crew.run([&](Crew::Member member) {
+    Performance own = perform(exercise, *communicators[member.thread], assembly, member.thread);
+    if (member.thread == 0) done = std::move(own);
+  });
+
+  const OpKind& kind = kind_of(exercise.call.op);
+  const Bytes size = kind.size_of(exercise.call.count, exercise.call.type->size, assembly.ranks());
+  const double time = time_of(point, done.seconds);
+  trial.readings = {{"time", time},
+                    {"algbw", size.as_double() / time},
+                    {"busbw", size.as_double() / time * kind.bus_factor(assembly.ranks())}};
+  if (network)
+    network->report(exercise.call.piece() * done.repeats,
+                    point.find("interface") != nullptr ? point.word("interface") : "", trial);
+  judge_data(exercise, done, size, trial);
+  return trial;
+}
+
+std::vector<Parameter> parameters() {
+  Parameter transport =
+      choice("transport", {"local", "mpi", "nccl"}, "Threads or MPI on host memory; NCCL or RCCL on GPUs")
+          .or_chosen("local; with hosts nccl, or mpi where they have no GPUs");
+  transport.fallback.reset();
+  return {
+      choice("op", names_of(op_kinds), "In sendrecv each rank sends to the next; send is one way")
+          .tuned_over("all_reduce", Role::workload),
+      std::move(transport),
+      count("ranks", 1, 1 << 20, "In all").or_chosen("one for each GPU or host, or 2"),
+      count("gpus", 1, 1024, "With nccl: the GPUs of each process").or_chosen("all; 1 with hosts"),
+      text("order", "Of each host's GPUs: 2-0-1-3, random:N or all"),
+      choice("type", names_of(element_types), "Of the elements"),
+      choice("reduce", {reduce_names.begin(), reduce_names.end()},
+             "In mulsum each rank has a factor of its own"),
+      count("root", 0, 1 << 20, "Of broadcast, reduce, gather and scatter").or_chosen("0"),
+      size("size", 0_B, Bytes::max(), "Of the larger of a rank's input and output")
+          .or_else(32_MiB)
+          .tuned_over("32M", Role::workload),
+      flag("inplace", false, "Input and output share a buffer"),
+      count("repeats", 1, 1'000'000, "Timed calls").or_else(Count{20}),
+      duration("time", "There are more repeats if they take less than this").or_else(Seconds{}),
+      count("warmups", 0, 1'000'000, "Calls before those").or_else(Count{1}),
+      choice("wait", {"end", "each"}, "Wait only for the last call of a batch, or for every one"),
+      choice("average", {"mean", "min", "max", "first"}, "Which of the ranks' times counts"),
+      flag("verify", true, "Check every element of every call"),
+      text("interface", "The network interface or RDMA device to keep to"),
+      text("from", "In a scan: the host that sends"),
+      text("to", "In a scan: the host that receives"),
+  };
+}
+
+}  // namespace
+
+Benchmark collective_benchmark() {
+  return {
+      .declaration =
+          {.name = "collective",
+           .summary = "Collectives among threads, MPI processes or GPUs, on one host or many",
+           .parameters = parameters(),
+           .metrics = {{"time", units::time, Better::lower, "For one call"},
+                       {"algbw", units::rate, Better::higher, "The size over the time"},
+                       {"busbw", units::rate, Better::higher, "What that asks of each rank's link"},
+                       {"wrong", units::number, Better::lower, "Elements, over all ranks and calls"}}},
+      .settle = settle_collective,
+      .needs = needs,
+      .measure = measure,
+      .spans_hosts = true,
+  };
+}
+
+}  // namespace pitot

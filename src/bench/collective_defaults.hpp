@@ -1,0 +1,13 @@
+// The transport, the ranks and the orders of the collective benchmark, when the user does not say.
+#pragma once
+
+#include "bench/draft.hpp"
+
+namespace pitot {
+
+void settle_collective(Draft& draft, Surroundings& around);
+
+// The GPUs of "2-0-1-3". Throws a UsageError if it is no such list.
+std::vector<std::size_t> read_order(const std::string& text);
+
+}  // namespace pitot

@@ -1,0 +1,31 @@
+// Which network carried a trial's traffic, by the counters of this host's interfaces.
+#pragma once
+
+#include <map>
+
+#include "core/trial.hpp"
+#include "system/files.hpp"
+
+namespace pitot {
+
+class NetworkWatch {
+ public:
+  // `root` stands for /.
+  explicit NetworkWatch(Path root);
+
+  // Adds the fact `network`, if any received half of `expected`; and a caution if that was a slower one than
+  // the host has, or not the one that was `asked` for.
+  void report(Bytes expected, const std::string& asked, Trial& trial) const;
+
+ private:
+  Path root_;
+  std::map<std::string, std::uint64_t> before_;
+};
+
+// Those that a job could be kept to: active RDMA devices, and other interfaces that are up and have an
+// address.
+Words usable_interfaces(const Path& root);
+
+bool is_rdma_device(const Path& root, const std::string& name);
+
+}  // namespace pitot

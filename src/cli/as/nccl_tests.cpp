@@ -1,0 +1,201 @@
+// all_reduce_perf and its siblings. They run under the user's own mpirun, so each process is a rank and none
+// is a parent: every row is one trial, and nothing is stored.
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include <csignal>
+#include "cli/as/flags.hpp"
+#include "cli/as/nccl_table.hpp"
+#include "cli/as/tools.hpp"
+#include "cli/terminal.hpp"
+#include "comm/launch.hpp"
+#include "core/format.hpp"
+#include "core/grammar.hpp"
+#include "core/quantity.hpp"
+#include "core/random.hpp"
+#include "runner/worker.hpp"
+#include "system/resources.hpp"
+
+namespace pitot {
+namespace {
+
+constexpr auto one = ToolFlag::one;
+constexpr ToolFlag known_flags[] = {
+    {"minbytes", one, "32M", 'b'},   {"maxbytes", one, "32M", 'e'},    {"stepbytes", one, "1M", 'i'},
+    {"stepfactor", one, "1", 'f'},   {"ngpus", one, "1", 'g'},         {"nthreads", one, "1", 't'},
+    {"iters", one, "20", 'n'},       {"warmup_iters", one, "1", 'w'},  {"agg_iters", one, "1", 'm'},
+    {"run_cycles", one, "1", 'N'},   {"check", one, "1", 'c'},         {"op", one, "sum", 'o'},
+    {"datatype", one, "float", 'd'}, {"root", one, "0", 'r'},          {"average", one, "1", 'a'},
+    {"blocking", one, "0", 'z'},     {"parallel_init", one, "0", 'p'}, {"cudagraph", one, "0", 'G'},
+    {"timeout", one, "0", 'T'},      {"transport", one, "nccl"},
+};
+
+Count number(const ToolFlags& flags, const std::string& name, Count least, Count most = 1'000'000) {
+  const Count value = flags.as(name, parse_count);
+  if (value >= least && value <= most) return value;
+  throw UsageError(formatted("--{} {} is not supported", name, value),
+                   least == most ? formatted("pitot takes only {}.", least)
+                                 : formatted("pitot takes {} to {}.", least, most));
+}
+
+Values sizes_of(const ToolFlags& flags) {
+  const Bytes least = flags.as("minbytes", parse_size);
+  const Bytes most = flags.as("maxbytes", parse_size);
+  if (least > most)
+    throw UsageError(formatted("--minbytes {} is above --maxbytes {}", size_text(least), size_text(most)),
+                     "Give -e too.");
+  const Count factor = number(flags, "stepfactor", 0);
+  return parse_values(size("--minbytes to --maxbytes", 0_B, Bytes::max(), ""),
+                      formatted("{}..{}{}", least.count, most.count,
+                                factor > 1 ? formatted("x{}", factor)
+                                           : formatted("+{}", flags.as("stepbytes", parse_size).count)));
+}
+
+Values choices_of(const ToolFlags& flags, const std::string& flag, Parameter parameter) {
+  parameter.name = "--" + flag;
+  return parse_items(parameter, flags[flag] == "all" ? parameter.choices : Words{flags[flag]});
+}
+
+// In the order of nccl-tests' loops.
+Axes axes_of(const ToolFlags& flags, const OpKind& kind, const Declaration& declaration, Count processes) {
+  number(flags, "agg_iters", 1, 1);
+  number(flags, "cudagraph", 0, 0);
+  number(flags, "parallel_init", 0, 1);
+  const Value transport =
+      parse_items(choice("--transport", {"nccl", "mpi", "local"}, ""), {flags["transport"]}).front();
+  const Count each = number(flags, "ngpus", 1, 1024) * number(flags, "nthreads", 1, 1024);
+  if (transport == Value{"mpi"} && each > 1)
+    throw UsageError("with --transport mpi each process is one rank", "Use -g 1 -t 1, and more processes.");
+  if (transport == Value{"local"} && processes > 1)
+    throw UsageError("--transport local is threads of one process",
+                     "Leave out mpirun, or use --transport mpi.");
+  const Count ranks = processes * each;
+  const bool every_root = flags["root"] == "-1" || flags["root"] == "all";
+  const Values reductions = choices_of(flags, "op", declaration.parameter("reduce"));
+  return {{"op", {kind.name}},
+          {"transport", {transport}},
+          {"ranks", {ranks}},
+          {"gpus", {each}},
+          {"repeats", {number(flags, "iters", 1)}},
+          {"warmups", {number(flags, "warmup_iters", 0)}},
+          {"time", {Seconds{}}},
+          {"wait", {number(flags, "blocking", 0, 1) == 1 ? "each" : "end"}},
+          {"average", {std::array{"first", "mean", "min", "max"}.at(number(flags, "average", 0, 3))}},
+          {"verify", {number(flags, "check", 0) > 0}},
+          {"type", choices_of(flags, "datatype", declaration.parameter("type"))},
+          {"reduce", kind.reduces ? reductions : Values{reductions.front()}},
+          {"root", every_root && kind.rooted
+                       ? parse_values(count("--root", 0, ranks, ""), formatted("0..{}+1", ranks - 1))
+                       : Values{every_root ? 0 : number(flags, "root", 0, ranks - 1)}},
+          {"size", sizes_of(flags)},
+          {"inplace", {false, true}}};
+}
+
+// Every rank calls it.
+std::string ranks_text(const Trial& trial, Count each, Workbench& bench) {
+  constexpr std::size_t room = 256;
+  utsname names{};
+  ::uname(&names);
+  const Fact* devices = find_named(trial.facts, "devices");
+  std::string own;
+  for (Count thread = 0; thread < each; ++thread) {
+    std::string device = " 0 [host] host memory";
+    if (devices != nullptr) {
+      const DeviceInfo& info = bench.device(words_of(devices->value).at(thread)).info();
+      device = formatted("{:>2} [{}] {}", split(info.name, ':').back(),
+                         info.pci.substr(0, info.pci.find('.')), info.model);
+    }
+    own += formatted("#  Rank {:2} Group  0 Pid {:6} on {:>10} device {}",
+                     (bench.world != nullptr ? bench.world->rank() : 0) * each + thread, ::getpid(),
+                     static_cast<const char*>(names.nodename), device);
+    own.resize((thread + 1) * room - 1, '\0');
+    own += '\n';
+  }
+  std::string all = bench.world != nullptr ? bench.world->gather(own) : own;
+  std::erase(all, '\0');
+  return all;
+}
+
+std::string header(const std::string& tool, const ToolFlags& flags, const Trial& trial,
+                   const std::string& ranks) {
+  const bool by_factor = number(flags, "stepfactor", 0) > 1;
+  const Fact* library = find_named(trial.facts, "library");
+  const std::string memory =
+      find_named(trial.facts, "devices") != nullptr ? "" : " on HOST MEMORY: no GPU is measured";
+  return formatted(
+             "# Collective test starting: {}\n# nThread {} nGpus {} minBytes {} maxBytes {} step: {}({}) "
+             "warmup iters: {} iters: {} agg iters: 1 validation: {} graph: 0\n"
+             "# pitot, with {}{}\n#\n# Using devices\n{}",
+             tool, flags["nthreads"], flags["ngpus"], flags.as("minbytes", parse_size).count,
+             flags.as("maxbytes", parse_size).count,
+             by_factor ? number(flags, "stepfactor", 0) : flags.as("stepbytes", parse_size).count,
+             by_factor ? "factor" : "bytes", flags["warmup_iters"], flags["iters"], flags["check"],
+             library != nullptr ? library->value : "threads", memory, ranks) +
+         NcclTable::heading();
+}
+
+// Wrong values are a row like any other. Whatever else goes wrong ends the job.
+Trial visit(const Benchmark& collective, const Point& point, Workbench& bench, unsigned timeout) {
+  const Needs needs = collective.needs(point);
+  if (needs.obstacle) throw Failure(*needs.obstacle);
+  if (needs.memory > available_memory() / read_launch().local_size) {
+    throw Failure(kinds::too_large,
+                  formatted("a size of {} needs {} of the host's memory for each process",
+                            size_text(point.get<Bytes>("size")), rough_size(needs.memory)),
+                  "Use a smaller -e.");
+  }
+  bench.seed = derive_seed(1, point.index());
+  // The launcher then ends the others.
+  std::signal(SIGALRM, [](int /*signal*/) {
+    constexpr std::string_view message = "pitot: error: a collective did not end within --timeout\n";
+    std::ignore = ::write(STDERR_FILENO, message.data(), message.size());
+    ::_exit(static_cast<int>(Outcome::unmeasured));
+  });
+  ::alarm(timeout);
+  Trial trial = visit_point(collective, point, bench);
+  ::alarm(0);
+  if (trial.readings.empty()) throw Failure(trial.problem);
+  return trial;
+}
+
+}  // namespace
+
+Outcome as_nccl_test(Options options, const Catalogue& catalogue) {
+  const std::string tool = options.command[2];
+  const ToolFlags flags(tool, known_flags, options.words);
+  if (flags.has("help")) return print_usage(flags.usage());
+  const Benchmark& collective = find_benchmark(catalogue, "collective");
+  const Launch launch = read_launch();
+  const auto axes = std::make_shared<Axes>(axes_of(
+      flags, *find_named(op_kinds, tool.substr(0, tool.rfind('_'))), collective.declaration, launch.size));
+  const Count cycles = number(flags, "run_cycles", 1);
+  const auto timeout = static_cast<unsigned>(number(flags, "timeout", 0));
+
+  const std::unique_ptr<World> world =
+      launch.size > 1 || lower(flags["transport"]) == "mpi" ? join_job() : nullptr;
+  const auto print = [&](const std::string& text) {
+    if (!world || world->rank() == 0) print_result(text);
+  };
+  Workbench bench;
+  bench.world = world.get();
+  NcclTable table;
+  std::optional<Problem> wrong;
+  for (std::size_t done = 0; done < cycles * combinations(*axes); done += 2) {
+    const Point point(axes, done % combinations(*axes));
+    const std::array trials{visit(collective, point, bench, timeout),
+                            visit(collective, {axes, point.index() + 1}, bench, timeout)};
+    if (done == 0)
+      print(header(tool, flags, trials[0], ranks_text(trials[0], point.get<Count>("gpus"), bench)));
+    print(table.row(point, trials));
+    for (const Trial& trial : trials) {
+      if (trial.status != Status::ok && !wrong) wrong = trial.problem;
+    }
+  }
+  print(table.footer(number(flags, "check", 0) > 0) + formatted("# Collective test concluded: {}\n", tool));
+  if (wrong && (!world || world->rank() == 0)) print_problem("error", *wrong);
+  return wrong ? Outcome::failed : Outcome::passed;
+}
+
+}  // namespace pitot

@@ -1,0 +1,75 @@
+#include "cli/hosts.hpp"
+
+#include "cli/progress_line.hpp"
+#include "cli/terminal.hpp"
+#include "cluster/hosts.hpp"
+#include "core/format.hpp"
+#include "runner/survey.hpp"
+#include "system/environment.hpp"
+#include "topology/machine.hpp"
+
+namespace pitot {
+
+Hosts::Hosts(const Options& options, bool takes_allocation) : options_(options) {
+  for (const auto& [name, value] : options.variables) ::setenv(name.c_str(), value.c_str(), 1);
+  if (options.relayed) return;
+  if (options.hosts && options.hostfile)
+    throw UsageError("--hosts and --hostfile are both given", "Give one of them.");
+  if (options.hosts) cluster_.hosts = expand_hosts(*options.hosts);
+  if (options.hostfile)
+    cluster_.hosts = read_hostfile(read_text(*options.hostfile, 4_MiB), *options.hostfile);
+  // In a step of several tasks, srun has already started a pitot on each node. One of one task is a shell.
+  const std::string allocation = contains({"", "1"}, environment_variable("SLURM_STEP_NUM_TASKS"))
+                                     ? environment_variable("SLURM_JOB_NODELIST")
+                                     : "";
+  if (cluster_.hosts.empty() && takes_allocation && !allocation.empty() &&
+      expand_hosts(allocation).size() > 1)
+    cluster_.hosts = expand_hosts(allocation);
+}
+
+Hosts::Hosts(const Options& options, const Run& run) : Hosts(options, false) {
+  cluster_.hosts.clear();
+  for (const Machine& machine : run.machines) cluster_.hosts.push_back(machine.host);
+  for (const Finding& absent : probe().absences)
+    throw Failure(kinds::error, formatted("{}: {}", absent.subject[0], absent.problem.message),
+                  "Start a new run without it.");
+}
+
+const Cluster& Hosts::cluster() {
+  if (!cluster_.launcher.words.empty()) return cluster_;
+  try {
+    cluster_.launcher = find_launcher(options_.launcher, options_.variables);
+  } catch (const Failure& failure) {
+    if (!options_.dry_run) throw;
+    print_problem("warning", failure.problem());
+    cluster_.launcher = {.words = words_of(options_.launcher.value_or("mpirun")),
+                         .variables = options_.variables};
+  }
+  return cluster_;
+}
+
+Roster Hosts::probe(const Words& libraries) {
+  if (options_.dry_run) {
+    Roster roster{
+        .machines = std::vector(names().size(), describe_machine(discover_host(), survey_gpus(false))),
+        .interfaces = {{"each"}}};
+    for (std::size_t i = 0; i < names().size(); ++i) roster.machines[i].host = names()[i];
+    return roster;
+  }
+  cluster();
+  Interrupts interrupts;
+  ProgressLine progress;
+  const std::string activity = "asking " + counted(names().size(), "host");
+  Roster roster =
+      probe_hosts(cluster_, libraries, options_.timeout, interrupts, [&] { progress.show({activity, 5s}); });
+  if (const auto signal = interrupts.received()) throw Signalled{*signal};
+  return roster;
+}
+
+std::string Hosts::command_text(std::size_t processes, const Words& errand) {
+  Words words = cluster().launcher.command(names(), processes, worker_command(errand));
+  for (std::string& word : words) word = shell_word(word);
+  return join(words, " ");
+}
+
+}  // namespace pitot

@@ -1,0 +1,79 @@
+// pitot scan [name=value...]
+#include "runner/scan.hpp"
+
+#include <algorithm>
+
+#include "cli/measuring.hpp"
+#include "cli/outputs.hpp"
+#include "core/format.hpp"
+#include "runner/planner.hpp"
+
+namespace pitot {
+namespace {
+
+constexpr std::size_t most_hosts_in_full = 32;
+
+// A pair's sweep, without its ends.
+Sweep pair_sweep(const Options& options, const Catalogue& catalogue) {
+  std::vector<Request> requests{{.benchmark = &find_benchmark(catalogue, "collective")}};
+  assign_values(requests, options.words);
+  Draft& values = requests[0].values;
+  for (const Axis& given : values.axes(requests[0].benchmark->declaration)) {
+    const Words allowed{"transport", "size", "time", "repeats", "warmups", "type"};
+    if (contains(allowed, given.name) && given.values.size() == 1 && given.values[0] != Value{"local"} &&
+        (given.name != "size" || given.values[0] >= Value{1_KiB}))
+      continue;
+    throw UsageError(formatted("a scan cannot take that {}", given.name),
+                     "It takes one value each of " + join(allowed) + ", with a size of 1K or more.");
+  }
+  const std::pair<const char*, Value> usual[] = {{"op", "send"},        {"transport", "mpi"},
+                                                 {"ranks", Count{2}},   {"size", 16_MiB},
+                                                 {"repeats", Count{2}}, {"time", Seconds{0.15}}};
+  for (const auto& [name, value] : usual) values.set_default(name, value);
+  if (values.includes("transport", "nccl")) values.set("gpus", {Count{1}});
+  Surroundings around;
+  Run run;
+  plan_sweeps(std::move(requests), around, run);
+  return run.sweeps[0];
+}
+
+Words interfaces_for(const std::string& wanted, const Roster& roster, bool dry_run) {
+  if (wanted.empty() || dry_run) return {wanted};
+  Words common = wanted == "each" ? roster.interfaces.front() : Words{wanted};
+  for (std::size_t host = 0; host < roster.machines.size(); ++host) {
+    std::erase_if(common, [&](const std::string& name) { return !contains(roster.interfaces[host], name); });
+    if (!common.empty()) continue;
+    throw Failure(kinds::absent,
+                  formatted("{} has no interface {} that is up", roster.machines[host].host,
+                            wanted == "each" ? "in common with the others" : in_quotes(wanted)),
+                  suggest(wanted, roster.interfaces[host]));
+  }
+  return common;
+}
+
+}  // namespace
+
+Outcome perform_scan(const Options& options, const Catalogue& catalogue) {
+  if (options.resume) return measure_further(options, catalogue);
+  check_output_files(options);
+  if (options.clocks || options.machine || options.overwrite)
+    throw UsageError("--clocks, --machine and --overwrite do nothing in a scan", "Leave them out.");
+  const Sweep like = pair_sweep(options, catalogue);
+  Hosts hosts(options, true);
+  if (hosts.names().size() < 2)
+    throw UsageError("a scan needs two hosts or more",
+                     "Give --hosts a,b,c or --hostfile, or run it in a Slurm allocation.");
+  const bool quick = options.quick.value_or(hosts.names().size() > most_hosts_in_full);
+  if (!quick) refuse_too_many(hosts.names().size() * (hosts.names().size() - 1));
+
+  Roster roster = hosts.probe({"mpi", Point(like.axes, 0).word("transport")});
+  const Words interfaces = interfaces_for(options.interface, roster, options.dry_run);
+  Run run = blank_run(options);
+  run.allowance = {options.budget, options.trials};
+  run.machines = std::move(roster.machines);
+  run.observations = std::move(roster.absences);
+  plan_scan(like, interfaces, quick, run);
+  return measure(run, std::nullopt, hosts, options, catalogue);
+}
+
+}  // namespace pitot

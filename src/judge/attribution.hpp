@@ -1,0 +1,38 @@
+// Explains a matrix of bandwidths with the fewest faulty hosts and links. It needs no thresholds: the healthy
+// are the fastest large group, and their own scatter says how far below them is slow.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace pitot {
+
+struct Cell {
+  std::size_t from = 0;
+  std::size_t to = 0;
+  double rate = 0;  // The best of its trials, since a fault shows in every one. 0 if nothing arrived.
+};
+
+struct Fault {
+  enum class Kind { slow_host, slow_link, dead_host, dead_link };
+
+  Kind kind = Kind::slow_link;
+  std::vector<std::size_t> hosts;  // One, or the two ends.
+  bool sending = true;             // Of a slow host: in which directions it is slow.
+  bool receiving = true;
+  double share = 0;                // Of the rate that it should have.
+  bool ambiguous = false;          // One end has no other partner, so the fault may as well be that host's.
+  std::vector<std::size_t> cells;  // Those that show it.
+};
+
+struct Attribution {
+  double healthy = 0;    // The rate of a healthy pair.
+  double tolerance = 0;  // By what share a link may be below that.
+  std::vector<Fault> faults;
+  std::vector<std::size_t>
+      faster;  // A cell of each pair that is well above the healthy, and too few to be the measure.
+};
+
+Attribution attribute(std::size_t hosts, const std::vector<Cell>& cells);
+
+}  // namespace pitot

@@ -1,0 +1,109 @@
+#include "runner/probes.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "bench/network_watch.hpp"
+#include "cluster/lifeline.hpp"
+#include "comm/launch.hpp"
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "runner/survey.hpp"
+#include "system/environment.hpp"
+#include "topology/machine.hpp"
+
+namespace pitot {
+namespace {
+
+constexpr Seconds time_to_start = 20s;
+
+struct Answer {
+  Machine machine;
+  Words interfaces;
+};
+
+Available<Answer> probe(const Cluster& cluster, const std::string& host, const Words& libraries,
+                        Seconds patience, const Interrupts& interrupts) {
+  Job job(cluster, {host}, 1, {probe_errand}, interrupts);
+  const Problem silence{kinds::hang, formatted("there was no answer within {}", rough_duration(patience))};
+  const std::string path = worker_command({""}).front();
+  const auto first = job.receive(later(Clock::now(), patience));
+  if (first && first->contains("missing"))
+    return Problem{"no-pitot", "pitot is not at " + path + " there",
+                   "Copy its folder to the same path on every host."};
+  if (first && first->value("version", "") != pitot_version()) {
+    return Problem{"other-version",
+                   formatted("{} there is pitot {}, and here {}", path,
+                             first->value("version", "of another version"), pitot_version()),
+                   "Copy the same build to every host."};
+  }
+  const auto second = first ? job.receive(later(Clock::now(), driver_patience + patience)) : std::nullopt;
+  if (!second) {
+    const std::string why = job.explain(silence).message;
+    return Problem{
+        kinds::dead_host,
+        "pitot could not be started on " + host + ": " + why.substr(0, why.find(": nothing started")),
+        "See whether it is up, whether ssh or Slurm reaches it without a password, and whether "
+        "its name is right."};
+  }
+  job.set_idle(true);
+  for (const std::string& library : libraries) {
+    if (second->at("lacks").contains(library)) return read_problem(second->at("lacks").at(library));
+  }
+  return Answer{read_machine(second->at("machine")), second->at("interfaces")};
+}
+
+}  // namespace
+
+Roster probe_hosts(Cluster& cluster, const Words& libraries, std::optional<Seconds> patience,
+                   const Interrupts& interrupts, const std::function<void()>& tick) {
+  std::vector<std::optional<Available<Answer>>> answers(cluster.hosts.size());
+  in_parallel(
+      answers.size(), most_launchers,
+      [&](std::size_t i) {
+        if (!interrupts.pending())
+          answers[i] =
+              probe(cluster, cluster.hosts[i], libraries, patience.value_or(time_to_start), interrupts);
+      },
+      tick);
+  Roster roster;
+  if (interrupts.pending()) return roster;
+  const Words named = std::exchange(cluster.hosts, {});
+  for (std::size_t i = 0; i < named.size(); ++i) {
+    Available<Answer>& answer = *answers[i];
+    if (!answer) {
+      roster.absences.push_back(
+          {answer.problem().kind == kinds::dead_host ? Verdict::fail : Verdict::inconclusive,
+           {named[i]},
+           answer.problem()});
+      continue;
+    }
+    cluster.hosts.push_back(named[i]);
+    cluster.own_names[named[i]] = std::exchange(answer->machine.host, named[i]);
+    roster.machines.push_back(std::move(answer->machine));
+    roster.interfaces.push_back(std::move(answer->interfaces));
+  }
+  if (!roster.machines.empty()) return roster;
+  // That is far likelier to be the launcher's fault than every host's.
+  const Finding& first = roster.absences.front();
+  throw Failure(kinds::error,
+                formatted("no host could take part; {}: {}", first.subject[0], first.problem.message),
+                first.problem.remedy);
+}
+
+void answer_probe() {
+  Lifeline lifeline(0, 1);
+  lifeline.say({{"version", pitot_version()}});
+  Machine machine = describe_machine(discover_host(), survey_gpus(false));
+  Json lacks = Json::object();
+  const auto note = [&](const char* name, const auto& library) {
+    if (library) machine.versions.push_back({name, (*library)->version()});
+    if (!library) lacks[name] = problem_json(library.problem());
+  };
+  note("mpi", load_mpi());
+  note("nccl", load_gpu_collectives(machine.gpus.empty() ? "" : split(machine.gpus[0].name, ':').front()));
+  lifeline.say({{"machine", machine_json(machine)},
+                {"interfaces", usable_interfaces(system_root())},
+                {"lacks", lacks}});
+}
+
+}  // namespace pitot

@@ -1,0 +1,29 @@
+// Asking each host by itself whether it can take part, since one dead host ends a whole job.
+#pragma once
+
+#include "cluster/job.hpp"
+#include "core/judgement.hpp"
+#include "core/machine.hpp"
+
+namespace pitot {
+
+inline constexpr const char* probe_errand = "probe";
+
+// More launchers than this at once would overwhelm a login node.
+inline constexpr std::size_t most_launchers = 32;
+
+struct Roster {
+  std::vector<Machine> machines;  // Those that can, under the names that the user gave.
+  std::vector<Words> interfaces;  // Of each of them.
+  std::vector<Finding> absences;
+};
+
+// Leaves in `cluster` only the hosts that can, which must have these `libraries`: mpi, nccl. Throws a Failure
+// if there is none.
+Roster probe_hosts(Cluster& cluster, const Words& libraries, std::optional<Seconds> patience,
+                   const Interrupts& interrupts, const std::function<void()>& tick);
+
+// The host's side.
+void answer_probe();
+
+}  // namespace pitot

@@ -1,0 +1,171 @@
+// Real MPI over a cluster of network namespaces with shaped links: tests/rigs/cluster.
+#include <sched.h>
+
+#include "support/gpu_node.hpp"
+
+namespace pitot {
+namespace {
+
+using testing::AllOf;
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+using testing::UnorderedElementsAre;
+
+// Of 1000 Mbit/s, what is left after the headers of Ethernet, IP and TCP.
+constexpr double payload = 125e6 * 1448 / 1514;
+
+class Namespaces : public Cli {
+ protected:
+  void SetUp() override {
+    if (::unshare(CLONE_NEWNET) != 0 || !has_module("openmpi"))
+      GTEST_SKIP() << "needs network namespaces and Open MPI";
+  }
+
+  // `meanwhile` is a shell's command, in which `rank N` gives the process of a rank once that is measuring.
+  // The exit code is 99 if any process is left afterwards.
+  void build(const std::string& hosts_and_faults, const std::string& meanwhile = "true") {
+    wrapper = words_of(hosts_and_faults + " -- /bin/bash -c");
+    wrapper.insert(wrapper.begin(), {"/bin/bash", binary_folder() / "../rigs/cluster"});
+    wrapper.push_back(R"sh(
+      rank() {
+        until grep -qs '"sweep"' "$PITOT_STORE"/*/trials-1.jsonl; do sleep 0.05; done
+        for _ in $(seq 400); do
+          for pid in $(pgrep -f 'pitot worker ranks$'); do grep -qzE "^(OMPI_COMM_WORLD|PMI)_RANK=$1$" /proc/$pid/environ && echo $pid && return; done
+          sleep 0.05
+        done
+      }
+      "$0" "$@" & pitot=$!
+      )sh" + meanwhile +
+                      R"sh(
+      wait $pitot; code=$?
+      for _ in $(seq 100); do pgrep -r DRSTt -x 'pitot|orted|hydra_pmi_proxy|mpirun.*' >/dev/null || exit $code; sleep 0.1; done
+      exit 99)sh");
+  }
+
+  static std::size_t measured(const nlohmann::json& document) {
+    return static_cast<std::size_t>(std::ranges::count_if(
+        document["results"], [](const auto& result) { return result["status"] == "ok"; }));
+  }
+};
+
+TEST_F(Namespaces, ASlowHostAndAOneWayLinkAreBothNamedAndNothingElse) {
+  build("8 host:3:800 pair:6:2:500");
+  const auto document = json_of("pitot scan --hosts n[1-8]", 1);
+  ASSERT_THAT(findings_of(document, "fail"), UnorderedElementsAre("slow-host n3", "slow-link n2 n6"));
+  EXPECT_EQ(document["findings"].size(), 2U);
+  EXPECT_EQ(document["findings"][1]["subject"], nlohmann::json({"n6", "n2"}));
+  EXPECT_EQ(document["healthy"], nlohmann::json({"n1", "n2", "n4", "n5", "n7", "n8"}));
+  ASSERT_EQ(measured(document), 56U);
+  std::vector<double> rates;
+  for (const auto& result : document["results"]) {
+    EXPECT_EQ(result["facts"]["network"], "eth0 (TCP)");
+    rates.push_back(metric_of(result, "algbw"));
+  }
+  EXPECT_LT(std::ranges::max(rates), payload * 1.03);
+  wrapper.clear();
+  EXPECT_THAT(run("pitot report").out,
+              AllOf(HasSubstr("Healthy  n1,n2,n4,n5,n7,n8\n"), HasSubstr("FAIL: 2 faults")));
+}
+
+TEST_F(Namespaces, DeadHostsAndLinksAreNamedAndTheRestIsMeasured) {
+  build("6 cut:1:2 down:5 hide:6:" + binary_folder().string());
+  const auto document = json_of("pitot scan --hosts n[1-7] --timeout 6s", 1);
+  EXPECT_THAT(findings_of(document, "fail"),
+              UnorderedElementsAre("dead-host n5", "dead-host n7", "dead-link n1 n2"));
+  EXPECT_THAT(findings_of(document, "inconclusive"), ElementsAre("no-pitot n6"));
+  EXPECT_EQ(measured(document), 10U);
+}
+
+TEST_F(Namespaces, AHostThatHearsNoOtherIsOneFault) {
+  build("4 mute:2");
+  const auto document = json_of("pitot scan --hosts n[1-4] --timeout 4s", 1);
+  EXPECT_THAT(findings_of(document, "fail"), ElementsAre("dead-host n2"));
+  EXPECT_EQ(measured(document), 6U);
+}
+
+TEST_F(Namespaces, AKilledOrFrozenRankIsNamedAndItsPairsAreStillMeasured) {
+  for (const auto& [signal, kind] :
+       {std::pair<std::string, std::string>{"KILL", "crash"}, {"STOP", "hang"}}) {
+    std::filesystem::remove_all(store);
+    build("4", "kill -" + signal + " $(rank 2)");
+    const auto document = json_of("pitot scan --hosts n[1-4]", 4);
+    EXPECT_THAT(findings_of(document, "inconclusive"), ElementsAre(kind + " n3"));
+    EXPECT_EQ(measured(document), 12U);
+  }
+}
+
+TEST_F(Namespaces, NoRankOutlivesAParentThatIsKilledAndTheScanCanBeResumed) {
+  build("4", "rank 1 >/dev/null; kill -KILL $pitot");
+  EXPECT_EQ(run("pitot scan --hosts n[1-4]").code, 128 + 9);
+  build("4");
+  EXPECT_EQ(measured(json_of("pitot scan --resume last")), 12U);
+}
+
+TEST_F(Namespaces, EachInterfaceIsScannedInTurn) {
+  build("3 second");
+  const auto document = json_of("pitot scan --hosts n[1-3] --interface each");
+  ASSERT_EQ(measured(document), 12U);
+  for (const auto& result : document["results"]) {
+    EXPECT_EQ(result["facts"]["network"], result["params"]["interface"].get<std::string>() + " (TCP)");
+    EXPECT_LT(metric_of(result, "algbw"), payload * (result["params"]["interface"] == "eth1" ? 0.42 : 1.03));
+  }
+  EXPECT_THAT(run("pitot scan --hosts n[1-3] --interface eth2").err, HasSubstr("n1 has no interface 'eth2'"));
+}
+
+TEST_F(Namespaces, ACollectiveSpansTheHostsUnderEitherMpi) {
+  build("3");
+  for (const std::string mpi : {"openmpi", "mpich"}) {
+    const auto document = json_of(
+        "pitot run collective size=2M repeats=2 --hosts n[1-3] --env NCCL_ALGO=Ring --trials 1 --launcher "
+        "mpirun." +
+        mpi);
+    const auto& result = document["results"][0];
+    EXPECT_EQ(result["params"]["ranks"], 3);
+    EXPECT_THAT(result["facts"]["library"], HasSubstr(mpi == "mpich" ? "MPICH" : "Open MPI"));
+    EXPECT_LT(metric_of(result, "busbw"), payload * 1.1);
+    EXPECT_EQ(document["run"]["machines"][2]["environment"]["NCCL_ALGO"], "Ring");
+  }
+}
+
+TEST_F(Namespaces, ACheckRunsOnEveryHostWithoutASharedFileSystem) {
+  const Path suite = scratch.write(
+      "mine/suite.toml",
+      "[[check]]\nname = 'Read'\nbenchmark = 'memory'\nvalues = { size = '1M', time = '1ms', threads = 1 }\n"
+      "limits.bandwidth = { max = '1 MB/s' }\n");
+  build("3 down:3 hide:2:" + suite.parent_path().string());
+  const auto document =
+      json_of("pitot check " + suite.string() + " --hosts n[1-3] --trials 5 --timeout 6s", 1);
+  EXPECT_THAT(findings_of(document, "fail"),
+              UnorderedElementsAre("above-maximum n1", "above-maximum n2", "dead-host n3"));
+  EXPECT_EQ(document["results"][1]["host"], "n2");
+  EXPECT_EQ(list_folder(store).size(), 1U);
+  wrapper.clear();
+  EXPECT_EQ(json_of("pitot report")["results"], document["results"]);
+}
+
+TEST_F(Namespaces, AHostThatCrawlsIsSlowAndNotDeadAndOneWithoutMpiIsLeftOut) {
+  build("4 host:3:5 hide:4:" + (binary_folder() / "../lib").string());
+  const auto document = json_of("pitot scan --hosts n[1-4] --timeout 4s", 1);
+  EXPECT_THAT(findings_of(document, "fail"), ElementsAre("slow-host n3"));
+  EXPECT_THAT(findings_of(document, "inconclusive"), ElementsAre("absent n4"));
+}
+
+TEST_F(Namespaces, NcclHasARankForEachGpuAndAHostThatLacksOneIsNamed) {
+  if (!has_module("nccl")) GTEST_SKIP() << "needs nccl.h";
+  const Path standins = binary_folder().parent_path() / "standins";
+  const std::string options =
+      " size=64K repeats=2 time=0 --trials 1 --hosts n[1-2] --env LD_LIBRARY_PATH=" + standins.string() +
+      " --env STANDIN_MACHINE=" + (standins / "pcie4.json").string() +
+      " --env PITOT_SYSROOT=" + scratch.path().string();
+  build("2");
+  const auto params = json_of("pitot run collective" + options)["results"][0]["params"];
+  EXPECT_EQ(params["transport"], "nccl");
+  EXPECT_EQ(params["ranks"], 8);
+  build("2 hide:2:" + standins.string());
+  EXPECT_THAT(run("pitot run collective" + options).err, HasSubstr("n2 has 0 GPUs free, and other hosts 4"));
+}
+
+}  // namespace
+}  // namespace pitot
