@@ -10,6 +10,12 @@
 namespace pitot {
 namespace {
 
+// In a virtual machine, or a sandbox that has no sysfs.
+bool slot_is_hidden(const Device& device) {
+  const Path folder = read_pci_device(system_root(), device.info().pci).folder;
+  return links_are_hidden() || folder.empty() || !read_pcie_link(folder);
+}
+
 bool is_large(const Device& device, Bytes size) {
   return size >= std::min(32_MiB, device.info().memory / 64);
 }
@@ -26,7 +32,7 @@ std::optional<Ceiling> pcie_ceiling(Workbench& bench, const Device& device, Byte
   if (device.info().is_cpu || !is_large(device, size)) return std::nullopt;
   PcieMode mode = bench.known().expected_link(bench.gpu(device).pcie);
   if (mode.rate() == Rate{}) return std::nullopt;
-  if (links_are_hidden())
+  if (slot_is_hidden(device))
     return Ceiling{"bandwidth", mode.rate().per_second, "PCIe " + mode.text(), !bench.known().machine};
   // A switch has two ports on the way, of which the first leads up.
   const std::vector<Path> bridges = bridges_above(read_pci_device(system_root(), device.info().pci));
@@ -54,7 +60,7 @@ std::optional<Ceiling> peer_ceiling(Workbench& bench, const Device& from, const 
 
 bool slot_is_unknown(Workbench& bench, const Device& device) {
   const GpuModel* model = bench.known().model(bench.gpu(device).model);
-  return links_are_hidden() && !bench.known().machine && (model == nullptr || model->nvlinks == 0);
+  return slot_is_hidden(device) && !bench.known().machine && (model == nullptr || model->nvlinks == 0);
 }
 
 }  // namespace pitot

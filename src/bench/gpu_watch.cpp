@@ -29,7 +29,7 @@ std::optional<Problem> link_problem(Workbench& bench, const Device& device, Pcie
       slot_is_unknown(bench, device)) {
     return problem(
         "slow-slot", "the card can do " + expected.text(),
-        "A virtual machine hides whether the slot is wired so. With a --machine type, pitot can tell.");
+        "Whether the slot is wired so cannot be seen from here. With a --machine type, pitot can tell.");
   }
   if (loaded.rate() < expected.rate()) {
     return problem(

@@ -188,6 +188,8 @@ TEST_F(NoFault, AVirtualMachineMayHideANarrowSlotButNotOnABoard) {
   root.write("sys/hypervisor/type", "xen");
   EXPECT_THAT(findings_of(check(0), "warn"),
               AllOf(Contains("slow-slot cuda:3"), Contains("below-hardware cuda:3")));
+  std::filesystem::remove_all(root / "sys");
+  EXPECT_THAT(findings_of(check(0), "warn"), Contains("slow-slot cuda:3"));
   become("h100x8", "x8:3");
   root.write("sys/hypervisor/type", "xen");
   EXPECT_THAT(findings_of(check(1), "fail"), ElementsAre("degraded-link cuda:3"));
