@@ -65,7 +65,13 @@ Outcome measure_each_host(Hosts& hosts, const Options& options, Seconds budget) 
     const Cluster& cluster = hosts.cluster();
     in_parallel(
         runs.size(), most_relays,
-        [&](std::size_t i) { runs[i] = run_on(cluster, cluster.hosts[i], request, interrupts); },
+        [&](std::size_t i) {
+          runs[i] = run_on(cluster, cluster.hosts[i], request, interrupts);
+          // Launchers that start together can trip over their own shared folder.
+          if (!*runs[i] && runs[i]->problem().kind == kinds::error && !interrupts.pending()) {
+            runs[i] = run_on(cluster, cluster.hosts[i], request, interrupts);
+          }
+        },
         [&] {
           progress.show(
               {"measuring on " + counted(runs.size(), "host"), std::max<Seconds>(end - Clock::now(), 0s)});

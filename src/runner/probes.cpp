@@ -60,9 +60,16 @@ Roster probe_hosts(Cluster& cluster, const Words& libraries, std::optional<Secon
   in_parallel(
       answers.size(), most_launchers,
       [&](std::size_t i) {
-        if (!interrupts.pending())
+        // Launchers that start together can trip over their own shared folder, so one that ends at once is
+        // tried again.
+        for (int attempt = 0; attempt < 3 && !interrupts.pending(); ++attempt) {
+          const Instant start = Clock::now();
           answers[i] =
               probe(cluster, cluster.hosts[i], libraries, patience.value_or(time_to_start), interrupts);
+          if (*answers[i] || answers[i]->problem().kind != kinds::dead_host ||
+              since(start) >= patience.value_or(time_to_start))
+            break;
+        }
       },
       tick);
   Roster roster;
