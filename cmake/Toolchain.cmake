@@ -19,6 +19,10 @@ if(PITOT_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+if(PITOT_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -w)
+endif()
+
 # Paths are hashed relative to the checkout, so that a clone in another folder finds the same objects.
 find_program(PITOT_CCACHE ccache)
 if(PITOT_CCACHE)

@@ -82,8 +82,23 @@ if(opencl_include)
   target_compile_definitions(opencl_headers INTERFACE CL_TARGET_OPENCL_VERSION=120)
 endif()
 
-# MPI's binary interface is its header's, so these alone link their library.
+# pitot_linked_module(NAME PACKAGE LAYER) builds NAME/NAME.cpp, which links the library of a pkg-config package and
+# implements an interface of LAYER.
 find_package(PkgConfig QUIET)
+function(pitot_linked_module name package layer)
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(${name} QUIET ${package})
+  endif()
+  if(${name}_FOUND)
+    pitot_module(${name} "${${name}_INCLUDE_DIRS}")
+    set_property(TARGET ${name}_module PROPERTY LINK_LIBRARIES ${name}_headers pitot_core ${${name}_LINK_LIBRARIES})
+    target_include_directories(${name}_module PRIVATE ${PROJECT_BINARY_DIR}/layers/${layer})
+    target_link_options(${name}_module PRIVATE -Wl,--as-needed)
+  endif()
+endfunction()
+pitot_linked_module(render "librsvg-2.0>=2.46" report)
+
+# MPI's binary interface is its header's, so these link their library too.
 function(pitot_mpi_module name package)
   if(PKG_CONFIG_FOUND)
     pkg_check_modules(${name} QUIET ${package})

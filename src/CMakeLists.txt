@@ -12,7 +12,8 @@ pitot_layer(health USES topology)
 pitot_layer(device USES topology)
 pitot_layer(storage USES stats device LINKS pitot::uring pitot::aio)
 pitot_layer(comm USES device)
-pitot_layer(bench USES storage comm)
+pitot_layer(import USES system LINKS pitot::json pitot::pcre2 pitot::zlib)
+pitot_layer(bench USES storage comm import)
 pitot_layer(codec USES stats)
 target_link_libraries(pitot_codec PUBLIC pitot::json)
 pitot_layer(cluster USES codec system)
@@ -20,7 +21,8 @@ pitot_layer(runner USES bench cluster search)
 pitot_layer(suite USES bench LINKS pitot_config)
 pitot_layer(store USES codec system)
 pitot_layer(judge USES stats)
-pitot_layer(report USES codec)
+pitot_layer(chart USES core)
+pitot_layer(report USES codec chart system LINKS pitot::sqlite)
 pitot_layer(cli USES runner suite health store judge report LINKS pitot::cli11)
 
 set_property(SOURCE topology/machine.cpp cli/arguments.cpp PROPERTY COMPILE_DEFINITIONS
@@ -34,6 +36,9 @@ set_property(SOURCE device/host_kernels.cpp storage/test_data.cpp search/surface
 
 file(GLOB suites CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/suites/*.toml)
 pitot_embed(pitot_suite shipped_suites.inc ${suites})
+
+pitot_embed(pitot_report page_parts.inc ${PROJECT_SOURCE_DIR}/src/report/page/style.css
+            ${PROJECT_SOURCE_DIR}/src/report/page/sorting.js)
 
 pitot_embed(pitot_topology known_hardware.inc ${PROJECT_SOURCE_DIR}/hardware/known.toml)
 

@@ -8,9 +8,10 @@ add_subdirectory(standins)
 add_compile_options(-O0)
 
 add_library(test_support STATIC support/scratch.cpp support/process.cpp support/runs.cpp support/gpu_node.cpp
-                                standins/description.cpp)
+                                support/logs.cpp standins/description.cpp)
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC pitot_cli GTest::gmock_main pitot::rapidcheck)
+target_link_libraries(test_support PUBLIC pitot_cli GTest::gmock_main pitot::rapidcheck pitot::zlib)
+
 
 # pitot with one more benchmark, which misbehaves on request.
 add_executable(pitot_probe support/probe.cpp)
@@ -26,7 +27,12 @@ function(test_program label)
                        PROPERTIES LABELS ${label})
 endfunction()
 
-test_program(unit unit contract)
+if(PITOT_FUZZ)
+  add_executable(import_fuzzer fuzz/import_fuzzer.cpp)
+  target_link_libraries(import_fuzzer PRIVATE pitot_import pitot_judge -fsanitize=fuzzer)
+endif()
+
+test_program(unit unit contract fuzz)
 test_program(cli cli)
 test_program(privileged privileged)
 add_dependencies(unit_tests modules standins)

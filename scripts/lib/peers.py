@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import report_rows
 import storage_rows
 from pairs import PITOT, Line, compare, estimate, output_of, pitot_metric
 
@@ -155,6 +156,8 @@ ROWS: dict[str, Callable[[Path, int], list[Line]]] = {
     "mpi": mpi_against_netpipe,
     "worker": worker_start,
     "parent": parent_growth,
+    "import": report_rows.large_log,
+    "report": report_rows.large_report,
 }
 
 

@@ -37,7 +37,7 @@ need_packages() {
 need_build_packages() {
   need_packages g++ cmake ninja-build ccache libcli11-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev \
     libhwloc-dev libudev-dev liburing-dev libaio-dev libgtest-dev libgmock-dev librapidcheck-dev \
-    opencl-c-headers
+    opencl-c-headers libpcre2-dev zlib1g-dev libsqlite3-dev pkg-config librsvg2-dev fonts-dejavu-core
 }
 
 # The headers and compilers of the GPU modules that are named: cuda, hip, pocl.
@@ -127,4 +127,13 @@ need_deepspeed() {
   fi
   "$deepspeed_folder/bin/pip" install --quiet --disable-pip-version-check --root-user-action ignore "deepspeed==$version"
   touch "$deepspeed_folder/complete"
+}
+
+# Puts promtool on PATH. Debian's package is unpacked and not installed, since that would start a server.
+need_promtool() {
+  PATH=$PATH:$cache_folder/prometheus/usr/bin
+  command -v promtool >/dev/null && return
+  say "Unpacking promtool into $cache_folder/prometheus"
+  mkdir -p "$cache_folder/prometheus"
+  (cd "$cache_folder/prometheus" && apt-get download -qq prometheus 2>/dev/null && dpkg-deb --extract prometheus_*.deb .)
 }

@@ -57,6 +57,9 @@ struct Benchmark {
   // In the parent, before a sweep is tuned: gives those ranges that depend on the machine, where the user
   // gave none.
   std::function<void(Draft&, Surroundings&)> widen;
+  // For one whose parameters and metrics are the user's own: makes them from the name=values words and the
+  // program that were given, and puts the values in the draft.
+  std::function<Declaration(const Words& assignments, const Words& program, Draft&)> declare;
 };
 
 }  // namespace pitot

@@ -8,7 +8,8 @@ namespace pitot {
   ENTRY(memory)                 \
   ENTRY(copy)                   \
   ENTRY(launch)                 \
-  ENTRY(collective)
+  ENTRY(collective)             \
+  ENTRY(command)
 
 #define PITOT_DECLARE(name) Benchmark name##_benchmark();
 #define PITOT_MAKE(name) name##_benchmark(),

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-#include "comm/collectives.hpp"
+#include "core/collectives.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "core/random.hpp"

@@ -4,10 +4,10 @@
 
 #include <fcntl.h>
 #include "core/format.hpp"
-#include "device/modules.hpp"
 #include "storage/test_file.hpp"
 #include "storage/user_file.hpp"
 #include "system/environment.hpp"
+#include "system/modules.hpp"
 #include "topology/storage_target.hpp"
 
 namespace pitot {

@@ -17,7 +17,8 @@ struct Request {
   std::string origin;  // "mine.toml:4", for errors.
   std::vector<Limit> limits;
   bool required = true;
-  std::string needs;  // One of condition_names(), or empty.
+  std::string needs;                          // One of condition_names(), or empty.
+  std::shared_ptr<const Benchmark> declared;  // Owns `benchmark`, where that declares itself for each sweep.
 };
 
 // What a suite can say that a path needs of the machine.

@@ -1,8 +1,8 @@
 #include "bench/workbench.hpp"
 
 #include "core/format.hpp"
-#include "device/modules.hpp"
 #include "system/environment.hpp"
+#include "system/modules.hpp"
 #include "topology/machine.hpp"
 #include "topology/pci_bus.hpp"
 

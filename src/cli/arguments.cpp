@@ -85,6 +85,8 @@ const Option all_options[] = {
      }},
     {measuring_options, "--env", "NAME[=VALUE]", "Set or pass on a variable, on every host; can be repeated",
      [](Options& options, const std::string& text) { options.variables.push_back(variable_from(text)); }},
+    {versus_options, "--versus", "NAME=VALUE", "Also measure this setting, in interleaved pairs, and compare",
+     [](Options& options, const std::string& text) { options.versus.push_back(text); }},
     {scan_options, "--quick", nullptr, "A few rounds, which find hosts only (default above 32 hosts)",
      [](Options& options, const std::string& /*text*/) { options.quick = true; }},
     {scan_options, "--full", nullptr, "Every pair, however many hosts there are",
@@ -114,9 +116,16 @@ const Option all_options[] = {
      }},
     {store_options, "--store", "DIR", "Where runs are kept (or PITOT_STORE)",
      [](Options& options, const std::string& text) { options.store = not_empty(text); }},
-    {0, "--format", "NAME", "Of standard output: table, json or csv",
-     [](Options& options, const std::string& text) { options.format = &format_named(text); }},
-    {file_options, "-o,--output", "FILE", "Also write this .json, .csv or .txt; can be repeated",
+    {0, "--format", "NAME", "Of standard output: table, json or csv; of runs, also any under -o",
+     [](Options& options, const std::string& text) {
+       options.format = &format_named(text);
+       if (!options.format->is_plain() && (options.verb->groups & file_options) == 0)
+         throw UsageError(formatted("{} has no {} form", options.verb->name, options.format->name),
+                          "It has table, json and csv.");
+     }},
+    {file_options, "-o,--output", "FILE",
+     "Also write this; can be repeated. By extension: .html .svg .png .pdf\n.json .csv .txt .md .sqlite .xml "
+     "(junit) .prom (prometheus) .jsonl (pkb)",
      [](Options& options, const std::string& text) { options.output_files.push_back(text); }},
 };
 
@@ -139,7 +148,7 @@ std::string general_help() {
   std::string text =
       "pitot measures the paths that data takes through a machine, and says whether each is as fast\n"
       "as it should be.\n\nUsage: pitot VERB [OPTIONS]\n\n";
-  for (const Verb& verb : verbs()) text += formatted("  {:8}{:28}{}\n", verb.name, verb.words, verb.summary);
+  for (const Verb& verb : verbs()) text += formatted("  {:9}{:28}{}\n", verb.name, verb.words, verb.summary);
   return text +
          "\nStart with `pitot check`. `pitot VERB --help` gives a verb's options and examples.\n"
          "Exit codes: 0 nothing failed, 1 failed, 2 bad usage, 3 could not be measured, 4 inconclusive.\n";
@@ -203,8 +212,14 @@ std::optional<Options> parse_arguments(const Words& arguments) {
     add_option(app, option, options);
     known.push_back(split(option.names, ',').back());
   }
+  Words own = arguments;
+  if (const auto dashes = std::ranges::find(own, "--");
+      dashes != own.end() && (options.verb->groups & program_words) != 0 && dashes - own.begin() > 2) {
+    options.program.assign(dashes + 1, own.end());
+    own.erase(dashes, own.end());
+  }
   try {
-    app.parse(Words(arguments.rbegin(), arguments.rend() - 2));
+    app.parse(Words(own.rbegin(), own.rend() - 2));
   } catch (const CLI::CallForHelp&) {
     print_result(app.help());
     return std::nullopt;

@@ -8,7 +8,6 @@
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "device/host_kernels.hpp"
-#include "device/modules.hpp"
 #include "report/listing.hpp"
 #include "report/text_parts.hpp"
 #include "runner/clocks.hpp"
@@ -17,6 +16,7 @@
 #include "storage/test_file.hpp"
 #include "store/store.hpp"
 #include "system/mapping.hpp"
+#include "system/modules.hpp"
 #include "system/resources.hpp"
 #include "topology/machine.hpp"
 #include "topology/memory_modules.hpp"
@@ -107,6 +107,15 @@ Note limits_note() {
           formatted("{} from {}", measure_text(modules->peak.per_second, units::rate), modules->description)};
 }
 
+Note render_note() {
+  try {
+    check_renderer();
+    return {"render module", "PNG and PDF can be drawn"};
+  } catch (const Failure& failure) {
+    return {"render module", failure.what(), failure.problem().remedy};
+  }
+}
+
 Note driver_note(const Driver& driver) {
   const std::string name = driver.name + " module";
   if (!driver.problem.message.empty())
@@ -155,6 +164,7 @@ Outcome perform_doctor(const Options& options, const Catalogue& /*catalogue*/) {
     notes.push_back(library_note(mpi, load_module<Mpi>(mpi, "pitot_make_mpi")));
   if (!inventory.gpus.empty() && !inventory.gpus[0].is_cpu)
     notes.push_back(library_note("nccl", load_gpu_collectives(split(inventory.gpus[0].name, ':').front())));
+  notes.push_back(render_note());
   if (!inventory.failure.message.empty())
     notes.push_back({"GPU drivers", inventory.failure.message, "Look in dmesg."});
   if (const auto leftover = leftover_clock_lock())

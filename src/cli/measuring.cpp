@@ -21,6 +21,7 @@
 #include "runner/survey.hpp"
 #include "runner/tuner.hpp"
 #include "runner/tuning_plan.hpp"
+#include "runner/versus.hpp"
 #include "store/journal.hpp"
 #include "store/store.hpp"
 #include "topology/machine.hpp"
@@ -109,14 +110,28 @@ bool ran_on_hosts(const Run& run) {
          std::ranges::any_of(run.command, [](const std::string& word) { return word.starts_with("--host"); });
 }
 
+// The verdict has been given, so a report that cannot be written changes nothing.
+void leave_report(const Path& file, const Dossier& dossier) {
+  try {
+    replace_file(file, [&](const Sink& sink) { write_html(dossier, sink); });
+    print_note(formatted("Report: {}\n", printable(file.string())));
+  } catch (const Failure& failure) {
+    print_problem("warning", failure.problem());
+  }
+}
+
 // Trials of other settings, or of another machine, would be averaged into figures that are true of neither.
 void check_same_run(const Run& run, const Options& options) {
   const std::string remedy =
       formatted("Resume it with only `pitot {} --resume {}`, or start a new run.", run.verb, run.id);
-  for (const std::string& word : options.words) {
+  Words words = options.words;
+  for (const Words* more : {&options.program, &options.versus})
+    words.insert(words.end(), more->begin(), more->end());
+  for (const std::string& word : words) {
     if (!contains(run.command, word))
       throw UsageError(formatted("run {} was not started with {}", run.id, in_quotes(word)), remedy);
   }
+  if (run.is_import()) throw UsageError(formatted("run {} was imported, so it cannot be resumed", run.id));
   if (!run.is_scan() && !run.sweeps.at(0).host.empty())
     throw UsageError(formatted("each host measured its own part of run {}, so it cannot be resumed", run.id),
                      "Start a new run.");
@@ -169,6 +184,18 @@ std::optional<Journal> open_new_journal(const Options& options, Run& run) {
   }
 }
 
+std::optional<Journal> store_whole(const Options& options, Run& run) {
+  std::optional<Journal> journal = open_new_journal(options, run);
+  if (!journal) return journal;
+  journal->begin(run.allowance);
+  for (const Result& result : run.results) {
+    if (result.status) journal->add_whole(run, result);
+  }
+  if (run.choice) journal->choose(*run.choice);
+  journal->end(run.ending);
+  return journal;
+}
+
 Outcome measure(Run& run, std::optional<Journal> journal, Hosts& hosts, const Options& options,
                 const Catalogue& catalogue) {
   check_outputs_spare_inputs(options, run);
@@ -211,12 +238,13 @@ Outcome conclude(const Run& run, const std::optional<Journal>& journal, const Op
   Outcome outcome =
       broke_off && judgement.outcome != Outcome::failed ? Outcome::unmeasured : judgement.outcome;
   try {
-    write_outputs(options, run, judgement);
+    write_outputs(options, dossier_of(run, judgement));
   } catch (const Failure& failure) {
     print_problem("error", failure.problem());
     if (outcome != Outcome::failed) outcome = Outcome::unmeasured;
   }
   if (journal) print_note(formatted("\nStored as {}\n", printable(journal->folder().string())));
+  if (journal && run.is_check()) leave_report(journal->folder() / "report.html", dossier_of(run, judgement));
   return outcome;
 }
 
@@ -231,6 +259,9 @@ Outcome measure_anew(Commission commission, const Options& options, const Catalo
     if (commission.goal)
       throw UsageError("only collectives can be tuned across hosts",
                        "Leave out --hosts, and tune on one of them.");
+    if (!options.versus.empty())
+      throw UsageError("--versus compares two settings on one host, or in a collective",
+                       "Leave out --hosts.");
     if (!options.dry_run)
       return measure_each_host(hosts, options,
                                options.budget.value_or(commission.allowance.budget.value_or(default_budget)));
@@ -250,6 +281,7 @@ Outcome measure_anew(Commission commission, const Options& options, const Catalo
     plan_tuning(std::move(commission.requests.front()), around, run);
   } else {
     plan_sweeps(std::move(commission.requests), around, run);
+    if (!options.versus.empty()) pair_sweeps(options.versus, run);
   }
   for (const Problem& warning : around.warnings) print_problem("warning", warning);
 
@@ -285,7 +317,7 @@ Outcome measure_further(const Options& options, const Catalogue& catalogue) {
         return result.status == Status::failed && !result.faulty();
       })) {
     const Judgement judgement = judge(run);
-    write_outputs(options, run, judgement);
+    write_outputs(options, dossier_of(run, judgement));
     return judgement.outcome;
   }
   const std::span<const Verb> all_verbs = verbs();

@@ -19,6 +19,9 @@ struct Commission {
   std::optional<Goal> goal;            // With one, its one request is tuned.
 };
 
+// `words` are a benchmark and its name=values, and `program` is what followed the --.
+Request request_from(const Words& words, const Words& program, const Catalogue& catalogue);
+
 Outcome measure_anew(Commission commission, const Options& options, const Catalogue& catalogue);
 
 // For --resume.
@@ -29,6 +32,8 @@ Run blank_run(const Options& options);
 // Nothing where the default store cannot be written, as in a read-only home: that is no reason not to
 // measure.
 std::optional<Journal> open_new_journal(const Options& options, Run& run);
+// The same for a run that was measured elsewhere, with all of its results.
+std::optional<Journal> store_whole(const Options& options, Run& run);
 Outcome measure(Run& run, std::optional<Journal> journal, Hosts& hosts, const Options& options,
                 const Catalogue& catalogue);
 // Judges it, and writes it out.

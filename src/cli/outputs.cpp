@@ -6,13 +6,18 @@
 
 #include "cli/terminal.hpp"
 #include "core/format.hpp"
+#include "judge/judge.hpp"
 #include "system/errors.hpp"
 
 namespace pitot {
 
 void check_output_files(const Options& options) {
+  options.format->check();
+  if (options.format->is_binary && ::isatty(STDOUT_FILENO) != 0)
+    throw UsageError(formatted("{} cannot be shown on a terminal", options.format->name),
+                     formatted("Give -o FILE{} instead.", options.format->extension));
   for (const std::string& file : options.output_files) {
-    format_of_file(file);
+    format_of_file(file).check();
     std::error_code ignored;
     const Path folder = std::filesystem::absolute(file, ignored).parent_path();
     int code = std::filesystem::is_directory(file, ignored) ? EISDIR : 0;
@@ -39,25 +44,42 @@ void check_outputs_spare_inputs(const Options& options, const Run& run) {
   }
 }
 
-void write_outputs(const Options& options, const Run& run, const Judgement& judgement) {
+void check_outputs_spare(const Options& options, const Path& input) {
+  for (const std::string& file : options.output_files) {
+    if (path_exists(file) && resolved(file) == resolved(input))
+      throw UsageError(formatted("-o would replace {}, which is being read", file), "Give -o another file.");
+  }
+}
+
+void write_outputs(const Options& options, Dossier dossier) {
+  const Run& run = dossier.first().run;
   std::optional<Problem> first_failure;
   for (const std::string& file : options.output_files) {
     try {
-      replace_file(file, [&](const Sink& sink) { format_of_file(file).write({run, judgement}, sink); });
+      replace_file(file, [&](const Sink& sink) { format_of_file(file).write(dossier, sink); });
     } catch (const Failure& failure) {
       if (!first_failure) first_failure = failure.problem();
     }
   }
+  for (Report& report : dossier.reports)
+    report.style = style_of(options.emitter == nullptr ? STDOUT_FILENO : STDERR_FILENO);
   if (options.emitter == nullptr) {
-    print_result(
-        [&](const Sink& sink) { options.format->write({run, judgement, style_of(STDOUT_FILENO)}, sink); });
+    print_result([&](const Sink& sink) { options.format->write(dossier, sink); });
   } else {
     check_emitter_fits(*options.emitter, run);
-    write_text({run, judgement, style_of(STDERR_FILENO)},
-               [](std::string_view text) { print_note(std::string(text)); });
+    write_text(dossier, [](std::string_view text) { print_note(std::string(text)); });
     if (run.choice && !run.choice->best.empty()) print_result(options.emitter->text(run));
   }
   if (first_failure) throw Failure(*first_failure);
+}
+
+Judgement write_runs(const Options& options, const std::vector<Run>& runs) {
+  std::vector<Judgement> judgements;
+  judgements.reserve(runs.size());
+  for (const Run& run : runs) judgements.push_back(judge(run));
+  Judgement overall = runs.size() == 1 ? judgements[0] : judge_together(runs, judgements);
+  write_outputs(options, dossier_of(runs, judgements, overall));
+  return overall;
 }
 
 }  // namespace pitot

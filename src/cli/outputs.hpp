@@ -11,7 +11,12 @@ void check_output_files(const Options& options);
 // Throws a UsageError if one of them is a file that the run measures.
 void check_outputs_spare_inputs(const Options& options, const Run& run);
 
-// Writes all that it can, and then throws the first failure.
-void write_outputs(const Options& options, const Run& run, const Judgement& judgement);
+// Throws a UsageError if one of them is this file, which is being read.
+void check_outputs_spare(const Options& options, const Path& input);
+
+// Both write all that they can, and then throw the first failure. The second judges them, and returns what
+// was found of all together.
+void write_outputs(const Options& options, Dossier dossier);
+Judgement write_runs(const Options& options, const std::vector<Run>& runs);
 
 }  // namespace pitot

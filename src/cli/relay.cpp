@@ -85,15 +85,7 @@ Outcome measure_each_host(Hosts& hosts, const Options& options, Seconds budget) 
   }
   if (run.sweeps.empty()) throw Failure(runs[0]->problem());
 
-  std::optional<Journal> journal = open_new_journal(options, run);
-  if (journal) {
-    journal->begin(run.allowance);
-    for (const Result& result : run.results) {
-      if (result.status) journal->add_whole(run, result);
-    }
-    journal->end(run.ending);
-  }
-  return conclude(run, journal, options);
+  return conclude(run, store_whole(options, run), options);
 }
 
 void serve_as_relay(const Catalogue& catalogue) {
@@ -103,6 +95,7 @@ void serve_as_relay(const Catalogue& catalogue) {
     Options options = parse_arguments(request.at("command")).value();
     options.seed = request.at("seed");
     options.output_files.clear();
+    options.format = &format_named("json");
     options.relayed = [&](const Run& run, const Judgement& judgement) {
       std::string document;
       write_document(run, judgement, [&](std::string_view piece) { document += piece; });

@@ -1,16 +1,41 @@
-// pitot report [RUN]
+// pitot report [RUN...] and pitot compare A B
 #include "cli/outputs.hpp"
+#include "judge/comparison.hpp"
 #include "judge/judge.hpp"
 #include "store/store.hpp"
 
 namespace pitot {
+namespace {
+
+std::vector<Run> load_runs(const Options& options, const Words& references) {
+  check_output_files(options);
+  std::vector<Run> runs;
+  for (const std::string& reference : references) {
+    const Path place = find_run(options.store.value_or(default_store()), reference);
+    // A run's export may be written anew from itself, but not be lost to another form or to several runs.
+    if (references.size() > 1 || place.extension() != ".json") check_outputs_spare(options, place);
+    runs.push_back(load_run(place));
+  }
+  return runs;
+}
+
+}  // namespace
 
 Outcome perform_report(const Options& options, const Catalogue& /*catalogue*/) {
-  check_output_files(options);
-  const Run run = load_run(
-      find_run(options.store.value_or(default_store()), options.words.empty() ? "last" : options.words[0]));
-  write_outputs(options, run, judge(run));
+  if (options.emitter != nullptr && options.words.size() > 1) throw UsageError("--emit takes one run");
+  write_runs(options, load_runs(options, options.words.empty() ? Words{"last"} : options.words));
   return Outcome::passed;
+}
+
+Outcome perform_compare(const Options& options, const Catalogue& /*catalogue*/) {
+  if (options.words.size() != 2)
+    throw UsageError("compare needs two runs",
+                     "Give the earlier first, as in `pitot compare before.json last`.");
+  const std::vector<Run> runs = load_runs(options, options.words);
+  const std::vector<Judgement> judgements{judge(runs[0]), judge(runs[1])};
+  const Judgement overall = compare_runs(runs[0], runs[1]);
+  write_outputs(options, dossier_of(runs, judgements, overall));
+  return overall.outcome;
 }
 
 }  // namespace pitot

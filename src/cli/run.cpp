@@ -1,15 +1,49 @@
-// pitot run BENCHMARK [name=values...]
+// pitot run BENCHMARK [name=values...] [--versus name=value] [-- PROGRAM...]
+#include <algorithm>
+
 #include "cli/measuring.hpp"
+#include "core/format.hpp"
 #include "runner/planner.hpp"
 
 namespace pitot {
+namespace {
+
+std::string name_in(const std::string& assignment) { return assignment.substr(0, assignment.find('=')); }
+
+Words with_versus(Words words, const Words& versus) {
+  for (const std::string& assignment : versus)
+    std::erase_if(words, [&](const std::string& word) {
+      return &word != words.data() && name_in(word) == name_in(assignment);
+    });
+  words.insert(words.end(), versus.begin(), versus.end());
+  return words;
+}
+
+}  // namespace
+
+Request request_from(const Words& words, const Words& program, const Catalogue& catalogue) {
+  std::vector<Request> requests{{.benchmark = &find_benchmark(catalogue, words.front())}};
+  Request& request = requests[0];
+  Words assignments(words.begin() + 1, words.end());
+  if (request.benchmark->declare) {
+    const auto own = std::make_shared<Benchmark>(*request.benchmark);
+    own->declaration = own->declare(assignments, program, request.values);
+    request.declared = own;
+    request.benchmark = own.get();
+  } else {
+    assignments.insert(assignments.end(), program.begin(), program.end());
+    assign_values(requests, assignments);
+  }
+  return std::move(request);
+}
 
 Outcome perform_run(const Options& options, const Catalogue& catalogue) {
   if (options.resume) return measure_further(options, catalogue);
   if (options.words.empty())
     throw UsageError("run needs a benchmark", "`pitot list` shows them. Try `pitot run memory`.");
-  std::vector<Request> requests{{.benchmark = &find_benchmark(catalogue, options.words.front())}};
-  assign_values(requests, {options.words.begin() + 1, options.words.end()});
+  std::vector<Request> requests{request_from(options.words, options.program, catalogue)};
+  if (!options.versus.empty())
+    requests.push_back(request_from(with_versus(options.words, options.versus), options.program, catalogue));
   return measure_anew({std::move(requests), {.budget = default_budget, .elastic = true}}, options, catalogue);
 }
 

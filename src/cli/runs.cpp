@@ -16,10 +16,8 @@ namespace {
 
 constexpr std::size_t command_width = 40;
 
-std::string command_text(const Run& run) {
-  Words words;
-  for (std::size_t i = 1; i < run.command.size(); ++i) words.push_back(shell_word(run.command[i]));
-  return join(words, " ");
+std::string arguments_text(const Run& run) {
+  return run.command.empty() ? "" : shell_line({run.command.begin() + 1, run.command.end()});
 }
 
 }  // namespace
@@ -34,7 +32,7 @@ Outcome perform_runs(const Options& options, const Catalogue& /*catalogue*/) {
       const auto measured = static_cast<Count>(std::ranges::count_if(run.results, &Result::ok));
       const Outcome outcome = judge(run).outcome;
       const std::string& host = run.machines.front().host;
-      const std::string command = command_text(run);
+      const std::string command = arguments_text(run);
       records.push_back({{"id", id},
                          {"started", run.started},
                          {"host", host},

@@ -38,4 +38,11 @@ void print_problem(const std::string& level, const Problem& problem) {
   if (!problem.remedy.empty()) print_note(wrapped("  ", 2, problem.remedy));
 }
 
+void print_findings(const Judgement& judgement) {
+  for (const Finding& finding : judgement.findings) {
+    if (finding.verdict != Verdict::pass)
+      print_problem(finding.verdict == Verdict::fail ? "error" : "warning", finding.problem);
+  }
+}
+
 }  // namespace pitot

@@ -20,4 +20,7 @@ void print_note(const std::string& text);
 // `level` is "error" or "warning".
 void print_problem(const std::string& level, const Problem& problem);
 
+// Those that are no pass, for output that has no place for them.
+void print_findings(const Judgement& judgement);
+
 }  // namespace pitot

@@ -3,7 +3,6 @@
 #include "core/format.hpp"
 #include "core/grammar.hpp"
 #include "core/quantity.hpp"
-#include "runner/planner.hpp"
 
 namespace pitot {
 namespace {
@@ -46,8 +45,7 @@ Outcome perform_tune(const Options& options, const Catalogue& catalogue) {
   if (options.resume) return measure_further(options, catalogue);
   if (options.words.empty())
     throw UsageError("tune needs a benchmark", "`pitot list` shows them. Try `pitot tune io`.");
-  std::vector<Request> requests{{.benchmark = &find_benchmark(catalogue, options.words.front())}};
-  assign_values(requests, {options.words.begin() + 1, options.words.end()});
+  std::vector<Request> requests{request_from(options.words, options.program, catalogue)};
   if (options.emitter != nullptr) {
     assume(requests[0], options.emitter->required);
     assume(requests[0], options.emitter->usual);

@@ -14,13 +14,15 @@ constexpr Verb table[] = {
      all_options | check_options, perform_check},
     {"run", "BENCHMARK [name=values...]", any_number, "Measure every combination of the values",
      "  pitot run io dir=/scratch op=read,write block=128K..16M depth=8,32\n"
-     "  pitot run memory kernel=triad size=64K..1Gx4 -o triad.csv\n  pitot run --resume last",
-     all_options, perform_run},
+     "  pitot run memory kernel=triad size=64K..1Gx4 -o triad.csv\n  pitot run --resume last\n"
+     "  pitot run io engine=uring --versus engine=aio\n"
+     "  pitot run command bs=1M,4M reader=fio -- fio job.fio --bs={bs} --output-format=json",
+     all_options | versus_options | program_words, perform_run},
     {"tune", "BENCHMARK [name=values...]", any_number, "Find the best combination without measuring them all",
      "  pitot tune io dir=/scratch --emit deepspeed\n  pitot tune io op=read pattern=random block=4K "
      "--at-most latency_p99=1ms\n"
      "  pitot tune memory kernel=triad",
-     all_options | tune_options | emit_options, perform_tune},
+     all_options | tune_options | emit_options | program_words, perform_tune},
     {"scan", "[name=value...]", any_number, "Name the slow or dead host or link of a cluster",
      "  pitot scan --hosts 'gpu[01-16]'\n  pitot scan --hostfile nodes.txt --interface each\n  sbatch -N 64 "
      "--wrap 'pitot scan'",
@@ -36,9 +38,18 @@ constexpr Verb table[] = {
      "  pitot list\n  pitot list io\n  pitot list node > mine.toml", 0, perform_list},
     {"runs", "", 0, "List the stored runs", "  pitot runs\n  pitot runs --format json", store_options,
      perform_runs},
-    {"report", "[RUN]", 1, "Show a stored run again, or export it",
-     "  pitot report\n  pitot report last -o result.csv", store_options | file_options | emit_options,
-     perform_report},
+    {"report", "[RUN...]", any_number, "Show, draw or export stored runs; of many hosts, rank them",
+     "  pitot report\n  pitot report last -o report.html -o result.csv\n  pitot report before.json "
+     "after.json -o both.pdf\n"
+     "  pitot report /shared/runs/* -o fleet.html",
+     store_options | file_options | emit_options, perform_report},
+    {"compare", "A B", 2, "Say where run B is faster or slower than run A",
+     "  pitot compare before.json last\n  pitot compare 20260101 20260201 -o change.html",
+     store_options | file_options, perform_compare},
+    {"import", "FILE... [name=value...]", any_number, "Turn other tools' output into a stored run",
+     "  pitot import all_reduce.log -o report.html\n  pitot import _aio_bench_logs/\n"
+     "  all_gather_perf -b 8 -e 1G -f 2 -g 8 | pitot import - op=all_gather host=n1",
+     store_options | file_options, perform_import},
     {"doctor", "[dir=FOLDER]", 1, "Show what this machine lacks, and how to get it",
      "  pitot doctor\n  pitot doctor dir=/scratch", store_options, perform_doctor},
 };

@@ -21,6 +21,8 @@ struct Options {
   Instant start;
   Words command;  // As it was typed.
   Words words;    // What follows the verb and is no option.
+  Words program;  // In `run` and `tune`, what follows the --.
+  Words versus;
 
   const Format* format = nullptr;
   Words output_files;
@@ -60,7 +62,11 @@ enum OptionGroup : std::uint16_t {
   topo_options = 16,
   tune_options = 32,
   emit_options = 64,
-  scan_options = 128
+  scan_options = 128,
+  versus_options = 256,
+  // It has no option, but takes a program after --.
+  program_words = 512,
+  plan_options = 1024
 };
 
 struct Verb {
@@ -92,6 +98,8 @@ Outcome perform_as(const Options& options, const Catalogue& catalogue);
 Outcome perform_list(const Options& options, const Catalogue& catalogue);
 Outcome perform_runs(const Options& options, const Catalogue& catalogue);
 Outcome perform_report(const Options& options, const Catalogue& catalogue);
+Outcome perform_compare(const Options& options, const Catalogue& catalogue);
+Outcome perform_import(const Options& options, const Catalogue& catalogue);
 Outcome perform_doctor(const Options& options, const Catalogue& catalogue);
 
 }  // namespace pitot

@@ -110,6 +110,14 @@ Choice read_tuning(Json json, Run& run) {
   return read_choice(json, run);
 }
 
+Run read_run(const Json& json) {
+  Run run = read_plan(json);
+  run.ending = from_spelling<Ending>(json.at("run").at("ending").get<std::string>());
+  for (const Json& result : json.at("results")) read_result(result, run);
+  if (run.goal && !json.at("tuning").is_null()) run.choice = read_tuning(json.at("tuning"), run);
+  return run;
+}
+
 }  // namespace
 
 void write_document(const Run& run, const Judgement& judgement, const Sink& sink) {
@@ -131,6 +139,13 @@ void write_document(const Run& run, const Judgement& judgement, const Sink& sink
   separator = "\n  ";
   for (const Finding& finding : judgement.findings) item(finding_json(finding));
   sink("]");
+  const Json review = review_json(judgement);
+  for (const auto& [name, list] : review.items()) {
+    sink(",\n " + json_line(name) + ": [");
+    separator = "\n  ";
+    for (const Json& entry : list) item(entry);
+    sink("]");
+  }
   if (run.is_scan()) sink(",\n \"healthy\": " + json_line(judgement.healthy));
   if (run.goal) {
     const Json tuning = run.choice ? tuning_json(run, judgement) : Json();
@@ -141,13 +156,15 @@ void write_document(const Run& run, const Judgement& judgement, const Sink& sink
   sink(",\n \"sweeps\": " + json_line(plan["sweeps"]) + "}\n");
 }
 
-Run read_document(std::string_view text) {
+Run read_document(std::string_view text) { return read_run(Json::parse(text)); }
+
+std::vector<Run> read_documents(std::string_view text) {
   const Json json = Json::parse(text);
-  Run run = read_plan(json);
-  run.ending = from_spelling<Ending>(json.at("run").at("ending").get<std::string>());
-  for (const Json& result : json.at("results")) read_result(result, run);
-  if (run.goal && !json.at("tuning").is_null()) run.choice = read_tuning(json.at("tuning"), run);
-  return run;
+  if (!json.contains("runs")) return {read_run(json)};
+  std::vector<Run> runs;
+  for (const Json& own : json.at("runs")) runs.push_back(read_run(own));
+  if (runs.empty()) throw std::invalid_argument("it lists no run");
+  return runs;
 }
 
 }  // namespace pitot

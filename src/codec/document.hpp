@@ -13,5 +13,7 @@ void write_document(const Run& run, const Judgement& judgement, const Sink& sink
 
 // The run as it was when the document was written. Throws std::exception if it is not such a document.
 Run read_document(std::string_view text);
+// The same, and also of a document that lists several as its "runs".
+std::vector<Run> read_documents(std::string_view text);
 
 }  // namespace pitot

@@ -46,10 +46,14 @@ Json choice_json(const Choice& choice);
 Choice read_choice(const Json& json, const Run& run);
 
 Json declaration_json(const Declaration& declaration);
+Declaration read_declaration(const Json& json);
 Json machine_json(const Machine& machine);
 Machine read_machine(const Json& json);
 Json allowance_json(const Allowance& allowance);
 Allowance read_allowance(const Json& json);
+
+// {"comparisons", "changes", "fleet"}, as far as it has them.
+Json review_json(const Judgement& judgement);
 
 // A whole result, with its trials' samples.
 Json result_json(const Run& run, const Result& result, const Ruling& ruling);

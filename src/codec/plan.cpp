@@ -9,29 +9,6 @@
 namespace pitot {
 namespace {
 
-Declaration read_declaration(const Json& json) {
-  Declaration declaration{
-      .name = json.at("name"), .summary = json.at("summary"), .rises_with = json.value("rises_with", "")};
-  for (const Json& item : json.at("parameters")) {
-    Parameter parameter{.name = item.at("name"),
-                        .type = from_spelling<Type>(item.at("type").get<std::string>()),
-                        .summary = item.at("summary"),
-                        .automatic = item.at("automatic"),
-                        .choices = item.at("choices"),
-                        .tuned = item.value("tuned", ""),
-                        .role = from_spelling<Role>(item.value("role", "searched"))};
-    if (!item.at("default").is_null()) parameter.fallback = read_value(item.at("default"), parameter.type);
-    declaration.parameters.push_back(std::move(parameter));
-  }
-  for (const Json& item : json.at("metrics")) {
-    declaration.metrics.push_back({item.at("name"), item.at("unit"),
-                                   from_spelling<Better>(item.at("better").get<std::string>()),
-                                   item.at("summary")});
-  }
-  if (declaration.metrics.empty()) throw std::invalid_argument("a benchmark has no metrics");
-  return declaration;
-}
-
 Json sweep_json(const Sweep& sweep) {
   Json json = {{"name", sweep.name},
                {"benchmark", declaration_json(*sweep.declaration)},
@@ -105,9 +82,33 @@ Json declaration_json(const Declaration& declaration) {
     json["metrics"].push_back({{"name", metric.name},
                                {"unit", metric.unit},
                                {"better", spelling(metric.better)},
-                               {"summary", metric.summary}});
+                               {"summary", metric.summary},
+                               {"headline", metric.headline}});
   }
   return json;
+}
+
+Declaration read_declaration(const Json& json) {
+  Declaration declaration{
+      .name = json.at("name"), .summary = json.at("summary"), .rises_with = json.value("rises_with", "")};
+  for (const Json& item : json.at("parameters")) {
+    Parameter parameter{.name = item.at("name"),
+                        .type = from_spelling<Type>(item.at("type").get<std::string>()),
+                        .summary = item.at("summary"),
+                        .automatic = item.at("automatic"),
+                        .choices = item.at("choices"),
+                        .tuned = item.value("tuned", ""),
+                        .role = from_spelling<Role>(item.value("role", "searched"))};
+    if (!item.at("default").is_null()) parameter.fallback = read_value(item.at("default"), parameter.type);
+    declaration.parameters.push_back(std::move(parameter));
+  }
+  for (const Json& item : json.at("metrics")) {
+    declaration.metrics.push_back({item.at("name"), item.at("unit"),
+                                   from_spelling<Better>(item.at("better").get<std::string>()),
+                                   item.at("summary"), item.value("headline", false)});
+  }
+  if (declaration.metrics.empty()) throw std::invalid_argument("a benchmark has no metrics");
+  return declaration;
 }
 
 Json machine_json(const Machine& machine) {
@@ -178,6 +179,7 @@ Json plan_json(const Run& run) {
   for (const Machine& machine : run.machines) json["run"]["machines"].push_back(machine_json(machine));
   for (const Finding& finding : run.observations)
     json["run"]["observations"].push_back(finding_json(finding));
+  if (run.versus) json["run"]["versus"] = true;
   if (run.goal) json["run"]["goal"] = goal_json(*run.goal);
   json["sweeps"] = Json::array();
   for (const Sweep& sweep : run.sweeps) json["sweeps"].push_back(sweep_json(sweep));
@@ -203,6 +205,9 @@ Run read_plan(const Json& json) {
   if (head.contains("goal")) run.goal = read_goal(head.at("goal"));
   if (run.machines.empty()) throw std::invalid_argument("it names no machine");
   for (const Json& sweep : json.at("sweeps")) run.add_sweep(read_sweep(sweep));
+  run.versus = head.value("versus", false);
+  if (run.versus && (run.sweeps.size() != 2 || run.results_of(0).size() != run.results_of(1).size()))
+    throw std::invalid_argument("the two settings of --versus do not have the same points");
   if (run.goal && run.sweeps.size() <= final_sweep) throw std::invalid_argument("a tuning run lacks a sweep");
   return run;
 }

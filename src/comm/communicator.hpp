@@ -4,8 +4,8 @@
 
 #include <functional>
 
-#include "comm/collectives.hpp"
 #include "comm/elements.hpp"
+#include "core/collectives.hpp"
 #include "core/text.hpp"
 #include "device/device.hpp"
 

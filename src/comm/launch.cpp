@@ -1,8 +1,8 @@
 #include "comm/launch.hpp"
 
 #include "core/quantity.hpp"
-#include "device/modules.hpp"
 #include "system/environment.hpp"
+#include "system/modules.hpp"
 
 namespace pitot {
 namespace {

@@ -1,5 +1,6 @@
 #include "core/declaration.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/format.hpp"
@@ -92,6 +93,11 @@ std::size_t Declaration::metric_index(std::string_view wanted) const {
 
 Parameter text(std::string name, std::string summary) {
   return typed(std::move(name), Type::text, std::move(summary));
+}
+
+std::size_t Declaration::headline_metric() const {
+  const auto found = std::ranges::find(metrics, true, &Metric::headline);
+  return found == metrics.end() ? 0 : static_cast<std::size_t>(found - metrics.begin());
 }
 
 }  // namespace pitot

@@ -63,6 +63,7 @@ struct Metric {
   std::string unit;
   Better better = Better::higher;
   std::string summary;
+  bool headline = false;  // Though it is not the first, it is what people plot and quote.
 };
 
 struct Declaration {
@@ -72,12 +73,14 @@ struct Declaration {
   // The first is the benchmark's main figure.
   std::vector<Metric> metrics;
 
-  // A parameter with which the main figure should only rise, so that a steep fall is a finding.
+  // A parameter with which the headline figure should only rise, so that a steep fall is a finding.
   std::string rises_with;
 
   // Both throw a UsageError that suggests the nearest name.
   const Parameter& parameter(std::string_view wanted) const;
   std::size_t metric_index(std::string_view wanted) const;
+  // The place of the first headline metric, or else 0.
+  std::size_t headline_metric() const;
 };
 
 }  // namespace pitot

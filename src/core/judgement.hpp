@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/problem.hpp"
+#include "core/review.hpp"
 #include "core/text.hpp"
 
 namespace pitot {
@@ -39,6 +40,11 @@ struct Judgement {
   Outcome outcome = Outcome::passed;
   Words healthy;        // Of a scan: hosts among which no fault is left.
   std::string summary;  // The outcome in a sentence or two.
+
+  // Where two settings or two runs were compared.
+  std::vector<Comparison> comparisons;
+  std::vector<Difference> differences;
+  std::vector<Standing> ranking;  // Where there are several hosts: the slowest first.
 };
 
 }  // namespace pitot

@@ -17,6 +17,9 @@ struct GpuRecord {
   Bytes memory;
 };
 
+// The host of a log that names none.
+inline constexpr const char* unknown_host = "unknown";
+
 struct Machine {
   std::string host;
   std::string system;  // "Debian GNU/Linux 12 (bookworm)"

@@ -16,6 +16,7 @@ constexpr auto spellings(Status /*tag*/) { return std::array{"ok", "unsupported"
 constexpr auto spellings(Verdict /*tag*/) { return std::array{"pass", "warn", "inconclusive", "fail"}; }
 constexpr auto spellings(Role /*tag*/) { return std::array{"searched", "apart", "workload"}; }
 constexpr auto spellings(Better /*tag*/) { return std::array{"higher", "lower"}; }
+constexpr auto spellings(Change /*tag*/) { return std::array{"same", "faster", "inconclusive", "slower"}; }
 constexpr auto spellings(Ending /*tag*/) {
   return std::array{"unknown", "finished", "budget", "interrupted"};
 }

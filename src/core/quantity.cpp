@@ -84,6 +84,7 @@ Scale shown_scale(double value, std::string_view unit) {
   std::vector<Scale> ladder{{"", 1}, {"k", 1e3}, {"M", 1e6}, {"G", 1e9}};
   if (unit == units::time) ladder = {{" ns", 1e-9}, {" us", 1e-6}, {" ms", 1e-3}, {" s", 1}};
   if (unit == units::frequency) ladder = {{"/s", 1}, {"k/s", 1e3}, {"M/s", 1e6}, {"G/s", 1e9}};
+  if (unit == units::flops) ladder = {{" MFLOP/s", 1e6}, {" GFLOP/s", 1e9}, {" TFLOP/s", 1e12}};
   Scale best = ladder.front();
   for (const Scale& scale : ladder) {
     if (value >= scale.factor * 0.9995) best = scale;
@@ -154,6 +155,8 @@ double parse_measure(std::string_view text, std::string_view unit) {
     return typed.number * factor_of(typed.suffix, rate_scales, text);
   }
   Typed typed = split_number(text, "a number", "8000, 500k or 1.2M");
+  if (unit == units::flops)
+    typed.suffix.resize(std::min(lower(typed.suffix).find("flop"), typed.suffix.size()));
   if (typed.suffix.ends_with("/s")) typed.suffix.resize(typed.suffix.size() - 2);
   return typed.number * factor_of(typed.suffix, count_scales, text);
 }
@@ -210,6 +213,11 @@ std::string measure_text(double value, std::string_view unit) {
 
 std::string percent_text(double share) {
   return formatted("{:.{}f}%", share * 100, share < 0.0995 && std::fmod(share * 100, 1) != 0 ? 1 : 0);
+}
+
+Tick tick_text(double value, double most, std::string_view unit) {
+  const Scale scale = shown_scale(most, unit);
+  return {formatted("{:.6g}", value / scale.factor), std::string(scale.name)};
 }
 
 std::string range_text(double low, double high, std::string_view unit) {

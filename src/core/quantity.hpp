@@ -16,6 +16,7 @@ namespace units {
 inline constexpr const char* rate = "B/s";
 inline constexpr const char* time = "s";
 inline constexpr const char* frequency = "1/s";
+inline constexpr const char* flops = "FLOP/s";
 inline constexpr const char* number = "1";
 }  // namespace units
 
@@ -44,6 +45,12 @@ std::string rough_size(Bytes size);
 std::string rough_duration(Seconds time);
 std::string measure_text(double value, std::string_view unit);
 std::string percent_text(double share);
+// For an axis that reaches `most`: "20" with " GB/s" apart, and no zeros that say nothing.
+struct Tick {
+  std::string number;
+  std::string unit;
+};
+Tick tick_text(double value, double most, std::string_view unit);
 // "5.90 to 6.30 GB/s".
 std::string range_text(double low, double high, std::string_view unit);
 

@@ -43,6 +43,10 @@ Result& Run::result_at(std::size_t sweep, std::size_t point) {
   return results[first_results_[sweep] + point];
 }
 
+std::span<const Result> Run::results_of(std::size_t sweep) const {
+  return std::span(results).subspan(first_results_[sweep], combinations(*sweeps[sweep].axes));
+}
+
 std::string Run::name_of(const Result& result) const {
   const Sweep& sweep = sweep_of(result);
   const Point point = point_of(result);
@@ -79,6 +83,7 @@ Words Run::gpus_of(const Result& result) const {
 }
 
 bool Run::complete() const {
+  if (is_import()) return ending == Ending::finished;
   const auto has_its_due = [&](const Result& result) {
     return result.status && (!result.ok() || result.trials() >= allowance.trials.value_or(1));
   };

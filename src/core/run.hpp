@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -55,13 +56,15 @@ enum class Ending {
 
 struct Run {
   std::string id;
-  std::string verb;  // "check", "run", "tune" or "scan".
+  std::string verb;  // "check", "run", "tune", "scan" or "import".
   Words command;
   std::string started;  // RFC 3339, in UTC.
   std::uint64_t seed = 0;
   std::vector<Machine> machines;
   Allowance allowance;
   std::vector<Sweep> sweeps;
+  // Its two sweeps are two settings over the same points, whose trials are made in pairs.
+  bool versus = false;
   // What was read off the machine before measuring: its GPUs, links, logs and settings.
   std::vector<Finding> observations;
 
@@ -77,6 +80,7 @@ struct Run {
   // Throws std::out_of_range if there is no such point.
   Result& result_at(std::size_t sweep, std::size_t point);
 
+  std::span<const Result> results_of(std::size_t sweep) const;
   const Sweep& sweep_of(const Result& result) const { return sweeps[result.sweep]; }
   Point point_of(const Result& result) const { return {sweep_of(result).axes, result.point}; }
   // The values of its device parameters other than the host, each once: "cuda:0", or "all".
@@ -85,6 +89,7 @@ struct Run {
   std::string name_of(const Result& result) const;
   const Machine& machine_of(const Result& result) const;
 
+  bool is_import() const { return verb == "import"; }
   bool is_scan() const { return verb == "scan"; }
   bool is_check() const { return verb == "check"; }
   // It ended by its own rules, and no point lacks a trial that it was due.

@@ -1,6 +1,7 @@
 #include "core/text.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/format.hpp"
 
@@ -115,6 +116,40 @@ std::string shell_word(std::string_view word) {
   constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyz0123456789-_=+,.:/@%";
   if (!word.empty() && lower(word).find_first_not_of(plain) == std::string::npos) return std::string(word);
   return formatted("'{}'", join(split(word, '\''), "'\\''"));
+}
+
+std::string shell_line(const Words& words) {
+  Words typed;
+  for (const std::string& word : words) typed.push_back(shell_word(word));
+  return join(typed, " ");
+}
+
+Words shell_words(std::string_view line) {
+  Words words;
+  bool in_word = false;
+  char quote = 0;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    const char c = line[at];
+    if (quote == 0 && blanks.find(c) != std::string_view::npos) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    if (quote == 0 ? c == '\'' || c == '"' : c == quote) {
+      quote = quote == 0 ? c : '\0';
+    } else {
+      words.back() += quote == 0 && c == '\\' && at + 1 < line.size() ? line[++at] : c;
+    }
+  }
+  return words;
+}
+
+std::string replaced(std::string_view text, std::string_view old, std::string_view with) {
+  std::string result;
+  for (std::size_t at = 0; (at = text.find(old)) != std::string_view::npos;
+       text.remove_prefix(at + old.size()))
+    result.append(text.substr(0, at)).append(with);
+  return result.append(text);
 }
 
 std::string suggest(std::string_view typed, const Words& known) {

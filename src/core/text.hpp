@@ -33,6 +33,11 @@ std::string printable(std::string_view text);
 std::string in_quotes(std::string_view text);
 // `word` as a shell needs it typed.
 std::string shell_word(std::string_view word);
+// Words as a shell needs them typed, and the words again from that.
+std::string shell_line(const Words& words);
+Words shell_words(std::string_view line);
+// `text` with each `old` in it replaced.
+std::string replaced(std::string_view text, std::string_view old, std::string_view with);
 
 // The remedy for a mistyped word: the nearest of `known`, if one is near, and the choices.
 std::string suggest(std::string_view typed, const Words& known);

@@ -5,8 +5,8 @@
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "device/host_device.hpp"
-#include "device/modules.hpp"
 #include "system/library.hpp"
+#include "system/modules.hpp"
 
 namespace pitot {
 namespace {

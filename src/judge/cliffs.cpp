@@ -24,33 +24,49 @@ std::optional<std::size_t> smaller_neighbour(const Point& point, const std::stri
   return std::nullopt;
 }
 
-}  // namespace
+// With one trial a point, small messages jump about. A fall counts only from near the top of the curve.
+constexpr double lone_trial_height = 0.25;
 
-void find_cliffs(const Run& run, Docket& docket) {
-  for (std::size_t i = 0; i < run.results.size(); ++i) {
-    const Result& result = run.results[i];
-    const Declaration& declaration = *run.sweep_of(result).declaration;
+void find_in_sweep(const Run& run, std::span<const Result> results, Docket& docket) {
+  const Declaration& declaration = *run.sweep_of(results[0]).declaration;
+  const std::size_t index = declaration.headline_metric();
+  const Metric& metric = declaration.metrics[index];
+  if (declaration.rises_with.empty() || metric.better == Better::lower) return;
+  const auto figure_of = [&](const Result& result) {
+    return result.ok() ? estimate(result.samples[index]) : Estimate{};
+  };
+  double peak = 0;
+  for (const Result& result : results) peak = std::max(peak, figure_of(result).value);
+  for (const Result& result : results) {
     const auto neighbour = smaller_neighbour(run.point_of(result), declaration.rises_with);
-    if (!neighbour || !result.ok()) continue;
-    const Result& before = run.results[i - result.point + *neighbour];
-    if (!before.ok()) continue;
-    const Estimate was = estimate(before.samples[0]);
-    const Estimate is = estimate(result.samples[0]);
-    if (is.value > was.value * cliff_share ||
-        (was.interval && is.interval && is.interval->high >= was.interval->low))
+    if (!neighbour) continue;
+    const Result& before = results[*neighbour];
+    const Estimate was = figure_of(before);
+    const Estimate is = figure_of(result);
+    if (is.trials == 0 || is.value >= was.value * cliff_share ||
+        (was.interval && is.interval ? is.interval->high >= was.interval->low
+                                     : was.value < peak * lone_trial_height))
       continue;
-    const Metric& metric = declaration.metrics[0];
     const auto place = [&](const Result& at) {
       return declaration.rises_with + "=" + value_text(run.point_of(at).at(declaration.rises_with));
     };
-    docket.add(Verdict::warn, run, result,
-               on_path(run, result,
-                       {"cliff",
-                        formatted("{} falls from {} at {} to {} at {}", metric.name,
-                                  measure_text(was.value, metric.unit), place(before),
-                                  measure_text(is.value, metric.unit), place(result)),
-                        "Within one memory that is the end of a cache. Across a link, look at the IOMMU and "
-                        "at huge pages."}));
+    docket.add(
+        Verdict::warn, run, result,
+        on_path(run, result,
+                {"cliff",
+                 formatted("{} falls from {} at {} to {} at {}", metric.name,
+                           measure_text(was.value, metric.unit), place(before),
+                           measure_text(is.value, metric.unit), place(result)),
+                 "Within one memory that is the end of a cache. Across a link, look at the IOMMU, at huge "
+                 "pages, and at where the library changes its protocol."}));
+  }
+}
+
+}  // namespace
+
+void find_cliffs(const Run& run, Docket& docket) {
+  for (std::size_t sweep = 0; sweep < run.sweeps.size(); ++sweep) {
+    if (!run.results_of(sweep).empty()) find_in_sweep(run, run.results_of(sweep), docket);
   }
 }
 

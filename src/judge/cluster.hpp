@@ -9,9 +9,6 @@ namespace pitot {
 // lists the healthy hosts.
 void rule_on_scan(const Run& run, Judgement& judgement, Docket& docket);
 
-// Holds each host's versions, GPUs and figures to those of the others.
-void rule_on_fleet(const Run& run, Docket& docket);
-
 // Says whether the order of the GPUs matters, and which to use.
 void rule_on_orders(const Run& run, Docket& docket);
 

@@ -7,6 +7,8 @@
 #include "core/format.hpp"
 #include "judge/cliffs.hpp"
 #include "judge/cluster.hpp"
+#include "judge/comparison.hpp"
+#include "judge/fleet.hpp"
 #include "judge/speed.hpp"
 #include "judge/summary.hpp"
 #include "judge/tuning.hpp"
@@ -14,11 +16,23 @@
 namespace pitot {
 namespace {
 
+// A crash or hang of all GPUs at once is the doing of those that fail the same way alone.
+Problem with_culprits(const Run& run, const Result& result) {
+  Problem problem = result.problem;
+  if (!problem.subject.empty() || !result.faulty() || !contains(run.gpus_of(result), "all")) return problem;
+  for (const Result& other : run.results) {
+    if (other.problem.kind != problem.kind || run.sweep_of(other).host != run.sweep_of(result).host) continue;
+    if (const Words gpus = run.gpus_of(other); gpus.size() == 1 && gpus[0] != "all")
+      add_once(problem.subject, gpus[0]);
+  }
+  return problem;
+}
+
 // Only a check passes judgement on the machine. Elsewhere a crash is something that could not be measured.
 Ruling rule_on_failure(const Run& run, const Result& result, Docket& docket) {
   const bool open = run.is_check() && !result.faulty();
   const Verdict verdict = open ? Verdict::inconclusive : Verdict::fail;
-  docket.add(verdict, run, result, on_path(run, result, result.problem));
+  docket.add(verdict, run, result, on_path(run, result, with_culprits(run, result)));
   if (result.problem.kind == kinds::wrong_data || (run.is_check() && result.faulty()))
     docket.raise(Outcome::failed);
   docket.raise(open && !run.sweep_of(result).required ? Outcome::inconclusive : Outcome::unmeasured);
@@ -133,16 +147,31 @@ Judgement judge(const Run& run) {
     rule_on_tuning(run, docket);
   } else if (run.is_scan()) {
     rule_on_scan(run, judgement, docket);
+  } else if (run.is_import()) {
+    find_cliffs(run, docket);
+    if (std::ranges::none_of(run.results, &Result::ok)) docket.raise(Outcome::unmeasured);
   } else {
+    if (run.versus) rule_on_versus(run, judgement, docket);
     rule_on_orders(run, docket);
     find_cliffs(run, docket);
     rule_on_coverage(run, docket);
   }
-  rule_on_fleet(run, docket);
+  judgement.ranking = rule_on_fleet({&run, 1}, docket);
   judgement.outcome = docket.outcome();
   judgement.findings = docket.take_findings();
   judgement.summary = summarise(run, judgement);
   return judgement;
+}
+
+Judgement judge_together(std::span<const Run> runs, std::span<const Judgement> judgements) {
+  Judgement together;
+  Docket docket;
+  together.ranking = rule_on_fleet(runs, docket);
+  for (const Judgement& own : judgements) docket.raise(own.outcome);
+  together.outcome = docket.outcome();
+  together.findings = docket.take_findings();
+  together.summary = summarise_together(judgements, together.ranking);
+  return together;
 }
 
 }  // namespace pitot

@@ -8,4 +8,7 @@ namespace pitot {
 
 Judgement judge(const Run& run);
 
+// Of several runs, each of which has its own: the gravest outcome, and what shows only among their hosts.
+Judgement judge_together(std::span<const Run> runs, std::span<const Judgement> judgements);
+
 }  // namespace pitot

@@ -159,7 +159,9 @@ Ruling rule_on_speed(const Run& run, const Result& result, const std::vector<Bou
         Verdict::warn, {run.name_of(result)},
         {"noisy",
          formatted("trials differ by more than {}, so the figures are rough", percent_text(noisy_spread)),
-         "Shared and virtual machines do this. A larger --budget narrows the intervals."});
+         run.is_import() ? "Repeated runs in the logs are taken as trials. If they are of different "
+                           "settings, import them apart."
+                         : "Shared and virtual machines do this. A larger --budget narrows the intervals."});
   }
   return hearing.ruling;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format.hpp"
+#include "judge/comparison.hpp"
 
 namespace pitot {
 namespace {
@@ -77,7 +78,18 @@ std::string passed_text(const Run& run, const Census& census) {
 std::string summarise(const Run& run, const Judgement& judgement) {
   const Census census = take_census(run, judgement);
   const std::string of_all = counted(census.measured + census.missing, run.is_check() ? "path" : "point");
+  if (!judgement.comparisons.empty()) {
+    const bool faulty = std::ranges::any_of(run.results, &Result::faulty);
+    return (faulty ? failed_text(judgement) + " " : "") +
+           comparison_summary(judgement.comparisons, run.sweeps[1].name);
+  }
   if (judgement.outcome == Outcome::failed) return failed_text(judgement);
+  if (run.is_import())
+    return census.measured == 0
+               ? "No figure was found."
+               : formatted(
+                     "{} imported{}.", counted(census.measured, "point"),
+                     judgement.outcome == Outcome::passed ? "" : ", but not all of the input could be read");
   if (run.is_scan()) {
     return formatted("{} measured between {}{}.", counted(census.measured, "direction"),
                      counted(run.machines.size(), "host"),
@@ -99,6 +111,23 @@ std::string summarise(const Run& run, const Judgement& judgement) {
   if (census.open + census.missing == 0) return "Nothing has failed, but the check did not run to its end.";
   return formatted("Nothing has failed, but {} of {} could not be decided.", census.open + census.missing,
                    of_all);
+}
+
+std::string summarise_together(std::span<const Judgement> judgements, const std::vector<Standing>& ranking) {
+  const auto failed = std::ranges::count(judgements, Outcome::failed, &Judgement::outcome);
+  const auto open =
+      std::ssize(judgements) - failed - std::ranges::count(judgements, Outcome::passed, &Judgement::outcome);
+  std::string text = formatted("{}, of which {} failed{}.", counted(judgements.size(), "run"),
+                               failed > 0 ? std::to_string(failed) : "none",
+                               open > 0 ? formatted(" and {} stayed open", open) : "");
+  if (ranking.empty()) return text;
+  Words outliers;
+  for (const Standing& standing : ranking) {
+    if (standing.outlier) outliers.push_back(standing.host);
+  }
+  if (outliers.empty())
+    return text + formatted(" None of the {} is clearly behind the others.", counted(ranking.size(), "host"));
+  return text + formatted(" Behind the rest of the {}: {}.", counted(ranking.size(), "host"), join(outliers));
 }
 
 }  // namespace pitot

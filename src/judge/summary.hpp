@@ -11,4 +11,6 @@ namespace pitot {
 // From all of the judgement but its summary.
 std::string summarise(const Run& run, const Judgement& judgement);
 
+std::string summarise_together(std::span<const Judgement> judgements, const std::vector<Standing>& ranking);
+
 }  // namespace pitot

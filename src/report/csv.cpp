@@ -1,8 +1,10 @@
-// One row for each result, in base units, with a column for every parameter, metric and fact of the run.
+// One row for each result, in base units, with a column for every parameter, metric and fact. A comparison
+// has one for each point that was compared.
 #include "core/format.hpp"
 #include "core/names.hpp"
 #include "core/quantity.hpp"
 #include "report/listing.hpp"
+#include "report/sheets.hpp"
 #include "stats/estimate.hpp"
 #include "stats/stopping.hpp"
 
@@ -16,8 +18,7 @@ struct Columns {
   std::size_t parts = 0;
 };
 
-Columns columns_of(const Run& run) {
-  Columns columns;
+void add_columns(const Run& run, Columns& columns) {
   for (const Sweep& sweep : run.sweeps) {
     for (const Axis& axis : *sweep.axes) add_once(columns.parameters, axis.name);
     for (const Metric& metric : sweep.declaration->metrics) add_once(columns.metrics, metric.name);
@@ -26,7 +27,6 @@ Columns columns_of(const Run& run) {
     for (const Fact& fact : result.facts) add_once(columns.facts, fact.name);
     columns.parts = std::max(columns.parts, result.parts.size());
   }
-  return columns;
 }
 
 std::string number(double value) { return formatted("{}", value); }
@@ -63,6 +63,29 @@ Words row_of(const Run& run, const Result& result, const Ruling& ruling, const C
   return cells;
 }
 
+void write_comparisons(const std::vector<Comparison>& comparisons, const Sink& sink) {
+  Words parameters;
+  for (const Comparison& one : comparisons) {
+    for (const Axis& axis : one.point.axes()) add_once(parameters, axis.name);
+  }
+  const Words figures{"metric", "unit", "a", "b", "ratio", "low", "high", "verdict"};
+  Words heading{"benchmark", "name"};
+  for (const std::string& name : parameters)
+    heading.push_back(contains(figures, name) || contains(heading, name) ? "param_" + name : name);
+  heading.insert(heading.end(), figures.begin(), figures.end());
+  sink(csv_row(heading));
+  for (const Comparison& one : comparisons) {
+    Words cells{one.benchmark, one.name};
+    for (const std::string& name : parameters)
+      cells.push_back(one.point.find(name) != nullptr ? plain_value(one.point.at(name)) : "");
+    cells.insert(cells.end(), {one.metric.name, one.metric.unit, number(one.a)});
+    for (const std::optional<double> value : {one.b, one.ratio, one.low, one.high})
+      cells.push_back(value ? number(*value) : "");
+    cells.push_back(spelling(one.change));
+    sink(csv_row(cells));
+  }
+}
+
 }  // namespace
 
 std::string csv_row(const Words& cells) {
@@ -77,11 +100,21 @@ std::string csv_row(const Words& cells) {
   return join(safe, ",") + "\n";
 }
 
-void write_csv(const Report& report, const Sink& sink) {
-  const Columns columns = columns_of(report.run);
+void write_csv(const Dossier& dossier, const Sink& sink) {
+  if (!dossier.overall.comparisons.empty()) {
+    write_comparisons(dossier.overall.comparisons, sink);
+    return;
+  }
+  Columns columns;
+  for (const Report& report : dossier.reports) add_columns(report.run, columns);
   Words heading{"benchmark", "host", "name"};
   for (const std::string& name : columns.parameters)
-    heading.push_back(contains(columns.metrics, name) ? "param_" + name : name);
+    heading.push_back(contains(columns.metrics, name) ||
+                              contains({"benchmark", "host", "name", "status", "reason", "trials", "stop",
+                                        "verdict", "cautions", "run"},
+                                       name)
+                          ? "param_" + name
+                          : name);
   heading.insert(heading.end(), {"status", "reason"});
   for (const std::string& name : columns.metrics)
     heading.insert(heading.end(), {name, name + "_low", name + "_high"});
@@ -89,10 +122,15 @@ void write_csv(const Report& report, const Sink& sink) {
   for (const std::string& name : columns.facts) heading.push_back("fact_" + name);
   for (std::size_t i = 1; i <= columns.parts; ++i)
     heading.insert(heading.end(), {formatted("part_{}", i), formatted("part_{}_value", i)});
+  if (dossier.reports.size() > 1) heading.emplace_back("run");
   sink(csv_row(heading));
-  for (std::size_t i = 0; i < report.run.results.size(); ++i) {
-    const Result& result = report.run.results[i];
-    if (result.status) sink(csv_row(row_of(report.run, result, report.judgement.rulings[i], columns)));
+  for (const Report& report : dossier.reports) {
+    for (const Result& result : report.run.results) {
+      if (!result.status) continue;
+      Words cells = row_of(report.run, result, ruling_of(report, result), columns);
+      if (dossier.reports.size() > 1) cells.push_back(report.run.id);
+      sink(csv_row(cells));
+    }
   }
 }
 

@@ -1,34 +1,47 @@
-// The forms in which a run can be written out.
+// The forms in which runs can be written out.
 #pragma once
 
 #include <string>
 #include <string_view>
 
-#include "core/run.hpp"
-#include "report/layout.hpp"
+#include "report/dossier.hpp"
 
 namespace pitot {
-
-struct Report {
-  const Run& run;
-  const Judgement& judgement;
-  Style style;
-};
 
 struct Format {
   const char* name;
   const char* extension;
-  void (*write)(const Report&, const Sink&);
+  void (*write)(const Dossier&, const Sink&);
+  bool is_binary = false;
+  // Throws a Failure if this pitot cannot write it, so that this is known before measuring.
+  void (*check)() = [] {};
+
+  // What is not a run, such as a list or a topology, has only these forms.
+  bool is_plain() const;
 };
 
 // Both throw a UsageError that suggests the nearest.
 const Format& format_named(std::string_view name);
 const Format& format_of_file(const std::string& path);
 
-void write_text(const Report& report, const Sink& sink);
-void write_csv(const Report& report, const Sink& sink);
+void write_text(const Dossier& dossier, const Sink& sink);
+void write_json(const Dossier& dossier, const Sink& sink);
+void write_csv(const Dossier& dossier, const Sink& sink);
+void write_html(const Dossier& dossier, const Sink& sink);
+void write_markdown(const Dossier& dossier, const Sink& sink);
+void write_junit(const Dossier& dossier, const Sink& sink);
+void write_prometheus(const Dossier& dossier, const Sink& sink);
+void write_pkb(const Dossier& dossier, const Sink& sink);
+void write_sqlite(const Dossier& dossier, const Sink& sink);
+void write_svg(const Dossier& dossier, const Sink& sink);
+void write_png(const Dossier& dossier, const Sink& sink);
+void write_pdf(const Dossier& dossier, const Sink& sink);
+void check_renderer();
 
 // A row of RFC 4180, in which no cell can be taken for a formula by a spreadsheet.
 std::string csv_row(const Words& cells);
+
+// When the run began, in Unix seconds.
+double start_seconds(const Run& run);
 
 }  // namespace pitot

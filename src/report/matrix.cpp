@@ -7,14 +7,6 @@
 namespace pitot {
 namespace {
 
-std::vector<const Axis*> varying_axes(const Sweep& sweep) {
-  std::vector<const Axis*> axes;
-  for (const Axis& axis : *sweep.axes) {
-    if (axis.values.size() > 1) axes.push_back(&axis);
-  }
-  return axes;
-}
-
 void write_metric(const Report& report, std::size_t first, std::size_t metric, const Sink& sink) {
   const Sweep& sweep = report.run.sweep_of(report.run.results[first]);
   const std::string& unit = sweep.declaration->metrics[metric].unit;
@@ -42,7 +34,9 @@ void write_metric(const Report& report, std::size_t first, std::size_t metric, c
   }
   if (!any && metric > 0) return;
   sink(printable(formatted("{}{}{}",
-                           sweep.name.empty() ? sweep.declaration->metrics[metric].name : sweep.title(),
+                           report.run.is_check() && !sweep.name.empty()
+                               ? sweep.title()
+                               : sweep.declaration->metrics[metric].name,
                            unit == units::rate ? ", in GB/s" : "", marked ? " (! has a finding)" : ""))
            .insert(0, "\n") +
        "\n");
@@ -50,6 +44,14 @@ void write_metric(const Report& report, std::size_t first, std::size_t metric, c
 }
 
 }  // namespace
+
+std::vector<const Axis*> varying_axes(const Sweep& sweep) {
+  std::vector<const Axis*> axes;
+  for (const Axis& axis : *sweep.axes) {
+    if (axis.values.size() > 1) axes.push_back(&axis);
+  }
+  return axes;
+}
 
 bool is_matrix(const Sweep& sweep) {
   const std::vector<const Axis*> axes = varying_axes(sweep);

@@ -38,7 +38,7 @@ std::string writes_text(const Forecast& forecast) {
 
 void write_preview(const Run& run, const Forecast& forecast, const Format& format, const Style& style,
                    const Sink& sink) {
-  if (format.write != write_text) {
+  if (format.is_plain() && format.write != write_text) {
     write_record({{"points", Count{forecast.points}},
                   {"unsupported", Count{forecast.unsupported}},
                   {"seconds_least", forecast.shortest},

@@ -76,9 +76,6 @@ void write_scan(const Report& report, const Sink& sink) {
     sink("\n" + wrapped("", 0, formatted("One way, in GB/s, over {} (! has a finding)", over)));
     table_of(report, matrix).write(report.style, sink);
   }
-  // On one line, to be pasted.
-  sink("\n" + report.style.bold("Healthy") + "  " +
-       (report.judgement.healthy.empty() ? "none" : printable(join(report.judgement.healthy, ","))) + "\n");
 }
 
 }  // namespace pitot

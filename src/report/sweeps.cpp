@@ -76,6 +76,7 @@ Words row_of(const Run& run, const Result& result, const Ruling& ruling) {
 std::string margin_text(const Estimate& found) {
   if (!found.interval) return "";
   if (found.margin() < 0.1) return "\u00b1" + percent_text(found.margin());
+  if (found.margin() > 9) return "over 10x";
   return formatted("-{} +{}", percent_text(1 - found.interval->low / found.value),
                    percent_text(found.margin()));
 }
@@ -84,6 +85,7 @@ void write_sweeps(const Report& report, const Sink& sink) {
   const Run& run = report.run;
   std::size_t index = 0;
   for (const Sweep& sweep : run.sweeps) {
+    if (index > 0) sink("\n");
     if (is_matrix(sweep)) {
       sink(labelled(report.style, "Sweep", sweep_text(sweep)));
       write_matrix(report, index, sink);

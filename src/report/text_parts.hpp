@@ -8,11 +8,21 @@
 
 namespace pitot {
 
-// "n1: AMD EPYC 9654, 2 sockets, 192 cores, ...", and a line on its system.
+// "AMD EPYC 9654, 2 sockets, 192 cores, ...", "Debian 12, Linux 6.1" and "8 x H100 (80 GiB)". Each is empty
+// where a log does not say.
+std::string hardware_text(const Machine& machine);
+std::string system_text(const Machine& machine);
+std::string gpu_models_text(const Machine& machine);
+// Those, each under its label.
 std::string machine_text(const Machine& machine, const Style& style);
+// Hosts that are alike are described once.
+void write_machines(const Report& report, const Sink& sink);
+Words storage_texts(const Run& run);
+
 // "io op=read block=128K,256K,...,16M": a sweep as it could be typed, with long lists cut short.
 std::string sweep_text(const Sweep& sweep);
 
+std::vector<const Axis*> varying_axes(const Sweep& sweep);
 // Whether the sweep varies in its two devices and nothing else, and so is best shown by `write_matrix`.
 bool is_matrix(const Sweep& sweep);
 // `first` is the place of the sweep's first result.
@@ -23,11 +33,15 @@ void write_paths(const Report& report, const Sink& sink);
 // "±1.2%", or "-10% +11%" once it is wide; empty where there is no interval.
 std::string margin_text(const Estimate& found);
 
-// For a scan: the matrix of each network, and the healthy hosts.
+// For a scan: the matrix of each network.
 void write_scan(const Report& report, const Sink& sink);
 
-// For a tuning run: the finalists, and the choice among them.
+// For a tuning run: the finalists, and then the choice among them, which is empty for any other.
 void write_tuning(const Report& report, const Sink& sink);
+std::string choice_text(const Report& report);
+
+// What was sought, if anything was: the best setting, the order of GPUs, or the healthy hosts.
+std::string answer_text(const Report& report);
 
 // A line of text under a label, as the machine's are.
 std::string labelled(const Style& style, const std::string& label, const std::string& text);

@@ -120,7 +120,13 @@ void write_tuning(const Report& report, const Sink& sink) {
     sink(labelled(report.style, "Tried",
                   formatted("{} of {}", run.choice->tried, counted(run.choice->settings, "setting"))));
   write_finalists(report, sink);
-  if (!run.choice || run.choice->best.empty()) return;
+}
+
+std::string choice_text(const Report& report) {
+  const Run& run = report.run;
+  if (!run.choice || run.choice->best.empty()) return "";
+  std::string text;
+  const Sink sink = [&](std::string_view piece) { text += piece; };
   const Choice& choice = *run.choice;
   sink("\n" + labelled(report.style, "Best", values_text(run, run.results[choice.best[0]], false)));
   for (const std::size_t place : choice.best)
@@ -131,6 +137,7 @@ void write_tuning(const Report& report, const Sink& sink) {
                             counted(choice.tied.size(), "other finalist"))));
   sink(labelled(report.style, "Gain", gain_text(choice)));
   sink(labelled(report.style, "Matters", effects_text(choice)));
+  return text;
 }
 
 }  // namespace pitot

@@ -7,18 +7,27 @@
 namespace pitot {
 
 std::string visit_line(const Visit& visit) {
-  return json_line({{"benchmark", visit.benchmark->declaration.name},
-                    {"params", point_json(visit.point)},
-                    {"seed", visit.seed},
-                    {"files", visit.files},
-                    {"gpus", facts_json(visit.gpus)}});
+  Json json = {{"benchmark", visit.benchmark->declaration.name},
+               {"params", point_json(visit.point)},
+               {"seed", visit.seed},
+               {"files", visit.files},
+               {"gpus", facts_json(visit.gpus)}};
+  if (visit.benchmark->declare) json["declaration"] = declaration_json(*visit.declaration);
+  return json_line(json);
 }
 
 Visit parse_visit(const std::string& line, const Catalogue& catalogue) {
   const Json json = Json::parse(line);
   const Benchmark& benchmark = find_benchmark(catalogue, json.at("benchmark").get<std::string>());
-  return {&benchmark, read_point(json.at("params"), benchmark.declaration), json.at("seed"), json.at("files"),
-          read_facts(json.at("gpus"))};
+  const auto own = json.contains("declaration")
+                       ? std::make_shared<Declaration>(read_declaration(json.at("declaration")))
+                       : nullptr;
+  return {&benchmark,
+          read_point(json.at("params"), own ? *own : benchmark.declaration),
+          json.at("seed"),
+          json.at("files"),
+          read_facts(json.at("gpus")),
+          own};
 }
 
 std::string trial_line(const Trial& trial) { return json_line(trial_json(trial)); }

@@ -22,6 +22,8 @@ struct Visit {
   std::uint64_t seed;
   std::vector<int> files;
   Facts gpus;
+  // The sweep's own, which is passed on where the benchmark declares itself anew for each.
+  std::shared_ptr<const Declaration> declaration;
 };
 
 std::string visit_line(const Visit& visit);

@@ -16,18 +16,43 @@ bool is_due(const Run& run, const Result& result, const Ruling& ruling) {
   return ruling.undecided;
 }
 
+// The two sides stay level, and stop together once their ratio is decided.
+bool is_due_in_pair(const Run& run, std::size_t index, const Ruling& ruling) {
+  const Result& result = run.results[index];
+  const Result& twin = run.results[twin_of(run, index)];
+  if (!result.ok() || !twin.ok()) return is_due(run, result, {});
+  if (result.trials() != twin.trials()) return result.trials() < twin.trials();
+  return run.allowance.trials ? result.trials() < *run.allowance.trials : ruling.undecided;
+}
+
+// Each pair is side by side, and either of it may come first.
+std::vector<std::size_t> order_pairs(const Run& run, std::vector<std::size_t> pending, std::size_t round) {
+  const std::uint64_t seed = derive_seed(run.seed, round);
+  std::ranges::sort(pending, {}, [&](std::size_t i) {
+    const std::uint64_t place = derive_seed(seed, std::min(i, twin_of(run, i)));
+    return std::pair{place, (scramble(place) % 2 == 0) == (i < twin_of(run, i))};
+  });
+  return pending;
+}
+
 }  // namespace
+
+std::size_t twin_of(const Run& run, std::size_t index) {
+  return (index + run.results.size() / 2) % run.results.size();
+}
 
 std::vector<std::size_t> pending_results(const Run& run, const std::vector<Ruling>& rulings) {
   std::vector<std::size_t> pending;
   for (std::size_t i = 0; i < run.results.size(); ++i) {
-    if (is_due(run, run.results[i], rulings[i])) pending.push_back(i);
+    if (run.versus ? is_due_in_pair(run, i, rulings[i]) : is_due(run, run.results[i], rulings[i]))
+      pending.push_back(i);
   }
   return pending;
 }
 
 std::vector<std::size_t> order_round(const Run& run, const std::vector<Ruling>& rulings,
                                      std::vector<std::size_t> pending, std::size_t round) {
+  if (run.versus) return order_pairs(run, std::move(pending), round);
   const auto trials = [&](std::size_t i) { return run.results[i].trials(); };
   const auto open = [&](std::size_t i) { return rulings[i].undecided; };
   const bool all_have_least =

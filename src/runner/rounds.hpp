@@ -20,4 +20,7 @@ std::vector<std::size_t> pending_results(const Run& run, const std::vector<Rulin
 std::vector<std::size_t> order_round(const Run& run, const std::vector<Ruling>& rulings,
                                      std::vector<std::size_t> pending, std::size_t round);
 
+// In a run with --versus: the place of the same point in the other setting.
+std::size_t twin_of(const Run& run, std::size_t index);
+
 }  // namespace pitot

@@ -118,7 +118,10 @@ class Runner {
   }
 
   // A first visit's time is only a guess, and is not worth leaving a point unmeasured for.
-  bool fits_budget(const Result& result) const {
+  // A pair that has been begun is ended.
+  bool fits_budget(std::size_t index) const {
+    const Result& result = run_.results[index];
+    if (run_.versus && result.trials() < run_.results[twin_of(run_, index)].trials()) return true;
     return owed_trials(result) > 0 ||
            later(Clock::now(), expected_time(result) / (result.ok() ? 1 : 2)) <= end_;
   }
@@ -170,7 +173,7 @@ class Runner {
       const Needs needs = needs_of(run_.results[index]);
       return std::pair{needs.processes, needs.interface};
     };
-    if (std::ranges::any_of(run_.sweeps, [this](const Sweep& sweep) {
+    if (!run_.versus && std::ranges::any_of(run_.sweeps, [this](const Sweep& sweep) {
           return find_benchmark(catalogue_, sweep.declaration->name).spans_hosts;
         }))
       std::ranges::stable_sort(order, {}, job_for);
@@ -197,14 +200,14 @@ class Runner {
                     {gpu}}));
         continue;
       }
-      if (!fits_budget(result)) continue;
+      if (!fits_budget(order[place])) continue;
       tick();
       if (owed_trials(result) > 0) owed_ -= expected_time(result);
       const Needs needs = needs_of(result);
       const bool forks = needs.forks;
       if (std::exchange(job, {needs.processes, needs.interface}) !=
               std::pair{needs.processes, needs.interface} ||
-          !worker || (forks && has_gpus_open)) {
+          !worker || run_.versus || (forks && has_gpus_open)) {
         worker.reset();
         worker = start_worker(needs, tick);
         has_gpus_open = false;
@@ -244,8 +247,9 @@ class Runner {
     const std::uint64_t seed = derive_seed(derive_seed(run_.seed, index), result.trials());
     Facts gpus;
     for (const GpuRecord& gpu : run_.machines.front().gpus) gpus.push_back({gpu.name, gpu.pci});
-    return worker.measure({&benchmark_of(result), run_.point_of(result), seed, files, gpus},
-                          deadline_for(result, needs));
+    return worker.measure(
+        {&benchmark_of(result), run_.point_of(result), seed, files, gpus, run_.sweep_of(result).declaration},
+        deadline_for(result, needs));
   }
 
   Run& run_;

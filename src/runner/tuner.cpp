@@ -102,10 +102,10 @@ Observation Tuner::observation_of(const Finalist& places, std::size_t trial) con
   for (const std::size_t place : places) {
     const auto sample = [&](const std::string& metric) {
       const std::vector<double>& samples =
-          run_.results[place].samples[benchmark_.declaration.metric_index(metric)];
+          run_.results[place].samples[run_.sweeps[0].declaration->metric_index(metric)];
       if (trial >= samples.size())
         throw UsageError(formatted("these settings give no {}", metric),
-                         formatted("`pitot list {}` says when they do.", benchmark_.declaration.name));
+                         formatted("`pitot list {}` says when they do.", run_.sweeps[0].declaration->name));
       return std::max(samples[trial], 1e-30);
     };
     observation.score *= std::pow(sample(goal.metric), (goal.better == Better::higher ? 1.0 : -1.0) /

@@ -55,6 +55,8 @@ Sweep defaults_of(const Sweep& sweep, const Benchmark& benchmark, Surroundings& 
     }
   }
   if (!settled && benchmark.settle) benchmark.settle(draft, around);
+  for (const Axis& axis : benchmark.declare ? *sweep.axes : Axes{})
+    draft.set_default(axis.name, axis.values.front());
   return {.name = "Defaults",
           .declaration = sweep.declaration,
           .axes = std::make_shared<Axes>(draft.axes(*sweep.declaration))};

@@ -112,8 +112,10 @@ void serve_parent(const Words& words, const Catalogue& catalogue) {
     bench.seed = visit.seed;
     bench.gpus = std::move(visit.gpus);
     bench.files = std::move(visit.files);
-    parent.send(
-        trial_line(visit_point(*visit.benchmark, visit.point, bench, [&] { parent.send(devices_open); })));
+    std::optional<Benchmark> declared;
+    if (visit.declaration) declared.emplace(*visit.benchmark).declaration = *visit.declaration;
+    parent.send(trial_line(visit_point(declared ? *declared : *visit.benchmark, visit.point, bench,
+                                       [&] { parent.send(devices_open); })));
   }
 }
 

@@ -11,6 +11,7 @@ bool has_enough_trials(const Run& run, const Result& result) {
 }
 
 std::string stop_reason(const Run& run, const Result& result) {
+  if (run.is_import()) return "imported";
   if (has_enough_trials(run, result)) return run.allowance.trials ? "trials" : "precision";
   return run.ending == Ending::budget ? "budget" : "interrupted";
 }

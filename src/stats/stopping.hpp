@@ -19,7 +19,7 @@ inline constexpr std::size_t confirming_trials = 2;
 // Whether the result has the trials that were asked for or, with no such number, is known to ±2%.
 bool has_enough_trials(const Run& run, const Result& result);
 
-// Why measuring stopped: "trials", "precision", "budget" or "interrupted".
+// Why measuring stopped: "trials", "precision", "budget", "interrupted" or "imported".
 std::string stop_reason(const Run& run, const Result& result);
 
 }  // namespace pitot

@@ -78,8 +78,9 @@ void name_run(Run& run) {
   ::gmtime_r(&now.tv_sec, &utc);
   const int year = utc.tm_year + 1900;
   const int month = utc.tm_mon + 1;
-  run.started = formatted("{}-{:02}-{:02}T{:02}:{:02}:{:02}Z", year, month, utc.tm_mday, utc.tm_hour,
-                          utc.tm_min, utc.tm_sec);
+  if (run.started.empty())
+    run.started = formatted("{}-{:02}-{:02}T{:02}:{:02}:{:02}Z", year, month, utc.tm_mday, utc.tm_hour,
+                            utc.tm_min, utc.tm_sec);
   // The fraction of the second keeps ids in order; the random end keeps a fleet's ids apart.
   run.id =
       formatted("{}{:02}{:02}-{:02}{:02}{:02}-{:03x}{:05x}", year, month, utc.tm_mday, utc.tm_hour,
@@ -135,6 +136,10 @@ Run load_run(const Path& place) {
   Run run = reading(plan_file(place), [&] { return read_plan(Json::parse(plan)); });
   for (std::size_t n = 1; path_exists(trials_file(place, n)); ++n) apply_trials(trials_file(place, n), run);
   return run;
+}
+
+std::vector<Run> runs_in(const std::string& text, const std::string& source) {
+  return reading(source, [&] { return read_documents(text); });
 }
 
 }  // namespace pitot

@@ -12,7 +12,7 @@ namespace pitot {
 // PITOT_STORE, or else pitot/runs in the XDG data folder.
 Path default_store();
 
-// Gives `run` its id and time of start, and makes its folder. Ids sort by time.
+// Gives `run` its id and, unless it has one, its time of start, and makes its folder. Ids sort by time.
 Path create_run(const Path& store, Run& run);
 // The same for a run that is not to be stored.
 void name_run(Run& run);
@@ -27,5 +27,8 @@ Path find_run(const Path& store, const std::string& reference);
 // From a run's folder or a JSON export. A last line that was cut off by a kill or a full disk is passed over;
 // any other damage is a UsageError that names the file and the line.
 Run load_run(const Path& place);
+
+// From the text of a JSON export, of one run or of several. Throws a UsageError that names `source`.
+std::vector<Run> runs_in(const std::string& text, const std::string& source);
 
 }  // namespace pitot

@@ -67,6 +67,8 @@ TEST_F(Namespaces, ASlowHostAndAOneWayLinkAreBothNamedAndNothingElse) {
   wrapper.clear();
   EXPECT_THAT(run("pitot report").out,
               AllOf(HasSubstr("Healthy  n1,n2,n4,n5,n7,n8\n"), HasSubstr("FAIL: 2 faults")));
+  run("pitot report -o page.html");
+  EXPECT_EQ(browse(work / "page.html", "scan"), "sound\n");
 }
 
 TEST_F(Namespaces, DeadHostsAndLinksAreNamedAndTheRestIsMeasured) {

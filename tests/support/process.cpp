@@ -122,4 +122,12 @@ std::size_t Cli::stored_trials() const {
   return trials;
 }
 
+std::string Cli::browse(const Path& page, const std::string& name) {
+  Words command{"/usr/bin/env", "python3", binary_folder() / "../../tests/outside/browse.py", page};
+  if (const char* folder = std::getenv("SCREENSHOTS"); folder != nullptr && !name.empty())
+    command.push_back(Path(folder) / name);
+  const Ended ended = Process(command, scratch.folder("browser"), [] {}).wait();
+  return ended.out + ended.err;
+}
+
 }  // namespace pitot

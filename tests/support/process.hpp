@@ -57,6 +57,10 @@ class Cli : public testing::Test {
   // Runs it with --format json, and expects this exit code.
   nlohmann::json json_of(const std::string& line, int code = 0);
 
+  // What tests/outside/browse.py says of the page. With SCREENSHOTS set to a folder, it leaves them there as
+  // `name`.
+  std::string browse(const Path& page, const std::string& name);
+
   // The trials that the store has of its only run.
   std::size_t stored_trials() const;
 

@@ -59,4 +59,6 @@ bool has_module(const std::string& name) {
   return path_exists(binary_folder() / "../lib/pitot" / (name + ".so"));
 }
 
+Path shared_data() { return binary_folder() / "../../../shared/data"; }
+
 }  // namespace pitot

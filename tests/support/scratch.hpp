@@ -12,6 +12,9 @@ namespace pitot {
 // Where the programs were built.
 Path binary_folder();
 
+// Other people's logs, plans and topologies, which may lie beside the checkout.
+Path shared_data();
+
 // Whether this module was built.
 bool has_module(const std::string& name);
 

@@ -18,7 +18,8 @@ using testing::Not;
 
 std::string rendered(const Run& run, const std::string& format) {
   std::string text;
-  format_named(format).write({run, judge(run)}, [&](std::string_view piece) { text += piece; });
+  const Judgement judgement = judge(run);
+  format_named(format).write(dossier_of(run, judgement), [&](std::string_view piece) { text += piece; });
   return text;
 }
 

@@ -92,10 +92,11 @@ void write_logs(const Run& run, const Path& folder) {
   }
 }
 
-void write_output(const Report& report, const Sink& sink) {
+void write_output(const Dossier& dossier, const Sink& sink) {
+  const Report& report = dossier.first();
   const Run& run = report.run;
   const ToolFlags flags("ds_nvme_tune", known_flags, flags_of(run));
-  if (flags.has("verbose")) write_text(report, [](std::string_view text) { print_note(std::string(text)); });
+  if (flags.has("verbose")) write_text(dossier, [](std::string_view text) { print_note(std::string(text)); });
   if (!flags.has("verbose")) print_findings(report.judgement);
   if (run.choice && !run.choice->best.empty()) {
     std::map<std::string, double> speeds;

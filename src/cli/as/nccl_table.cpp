@@ -1,7 +1,7 @@
 #include "cli/as/nccl_table.hpp"
 
-#include "comm/collectives.hpp"
 #include "comm/elements.hpp"
+#include "core/collectives.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
 

@@ -24,13 +24,6 @@ Outcome print_usage(const std::string& usage) {
   return Outcome::passed;
 }
 
-void print_findings(const Judgement& judgement) {
-  for (const Finding& finding : judgement.findings) {
-    if (finding.verdict != Verdict::pass)
-      print_problem(finding.verdict == Verdict::fail ? "error" : "warning", finding.problem);
-  }
-}
-
 bool is_imitated_tool(const std::string& name) { return find_named(tools, name) != nullptr; }
 
 Outcome imitate(const Words& arguments, const Catalogue& catalogue) {

@@ -13,7 +13,6 @@ Outcome imitate(const Words& arguments, const Catalogue& catalogue);
 // For the tools: the flags that a run of theirs was given; their help; and a run's warnings and errors.
 Words flags_of(const Run& run);
 Outcome print_usage(const std::string& usage);
-void print_findings(const Judgement& judgement);
 
 Outcome as_bandwidth_test(Options options, const Catalogue& catalogue);
 Outcome as_nccl_test(Options options, const Catalogue& catalogue);

@@ -1,0 +1,174 @@
+// Any other program, once a trial, with its figures taken from what it prints.
+#include <sys/wait.h>
+
+#include <map>
+
+#include "bench/command_declaration.hpp"
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "import/assemble.hpp"
+#include "import/log_reader.hpp"
+#include "system/child.hpp"
+#include "system/clock.hpp"
+#include "system/program.hpp"
+
+namespace pitot {
+namespace {
+
+std::string word_or_none(const Point& point, const char* name) {
+  return point.find(name) != nullptr ? point.word(name) : "";
+}
+
+std::string row_name(const Row& row, const std::vector<Row>& all) {
+  Words words;
+  if (std::ranges::any_of(all, [&](const Row& other) { return other.title != row.title; }))
+    words.push_back(row.title);
+  for (const Setting& setting : row.settings) {
+    const auto differs = [&](const Row& other) {
+      const Setting* same = find_named(other.settings, setting.name);
+      return same == nullptr || same->value != setting.value;
+    };
+    if (std::ranges::any_of(all, differs)) words.push_back(setting.name + "=" + value_text(setting.value));
+  }
+  return join(words, " ");
+}
+
+// Anything that import would fail the log for fails the trial.
+void check_log(const Log& log, const Tool& tool, const std::string& last_words) {
+  for (const Row& row : log.rows) {
+    if (row.trial.status == Status::failed) throw Failure(row.trial.problem);
+  }
+  for (const Finding& finding : log.findings) {
+    if (finding.verdict >= Verdict::inconclusive) throw Failure(finding.problem);
+  }
+  if (log.tools != Words{tool.name}) {
+    throw Failure(
+        kinds::error,
+        formatted("it did not print the output of {} alone; it ended with {}", tool.name, last_words),
+        tool.name == std::string_view("fio") ? "Give fio --output-format=json."
+                                             : "Run it by hand, and choose another reader.");
+  }
+}
+
+Trial best_row(const Log& log, const Tool& tool, const Point& point) {
+  const Words kept = words_of(tool.metrics);
+  const Metric& main =
+      imported_metric(contains(kept, word_or_none(point, "metric")) ? point.word("metric") : kept[0]);
+  const Row* best = nullptr;
+  const auto figure_of = [&](const Row& row) { return find_named(row.trial.readings, main.name); };
+  for (const Row& row : log.rows) {
+    if (figure_of(row) != nullptr && (best == nullptr || (figure_of(row)->value > figure_of(*best)->value) ==
+                                                             (main.better == Better::higher)))
+      best = &row;
+  }
+  if (best == nullptr)
+    throw Failure(kinds::error, "its output has no " + main.name,
+                  "Choose another with metric=. " + suggest("", kept));
+  Trial trial{.readings = best->trial.readings, .facts = best->trial.facts};
+  std::erase_if(trial.readings, [&](const Reading& reading) { return !contains(kept, reading.name); });
+  for (const Finding& finding : log.findings) trial.cautions.push_back(finding.problem);
+  if (log.rows.size() == 1) return trial;
+  trial.facts.push_back({"best_row", row_name(*best, log.rows)});
+  trial.cautions.push_back(
+      {"several-rows", formatted("it prints {}, and the best one counts", counted(log.rows.size(), "row")),
+       "To keep each, have it print one, and sweep its sizes or jobs with {name}."});
+  return trial;
+}
+
+// The last match of each group.
+class PatternReader {
+ public:
+  explicit PatternReader(const Point& point)
+      : pattern_(point.word("pattern")),
+        metrics_(group_metrics(point.word("pattern"), word_or_none(point, "unit"))),
+        factor_(unit_factor(word_or_none(point, "unit"))),
+        splitter_([this](const Line& line) { take(line); }, LineSplitter::Lead::kept) {}
+
+  void feed(std::string_view bytes) { splitter_.feed(bytes); }
+
+  Trial finish(const std::string& last_words) {
+    splitter_.finish();
+    if (found_.empty())
+      throw Failure(kinds::error, "no line matched the pattern; it ended with " + last_words);
+    Trial trial;
+    for (const auto& [metric, text] : found_) {
+      const std::optional<double> figure = real_number(text);
+      if (!figure)
+        throw Failure(kinds::error, formatted("the pattern found {} as {}, which is not a number",
+                                              in_quotes(text), metric));
+      trial.readings.push_back({metric, *figure * factor_});
+    }
+    return trial;
+  }
+
+ private:
+  void take(const Line& line) {
+    const std::optional<Match> match = pattern_.find(line.text);
+    for (std::size_t group = 0; match && group < metrics_.size(); ++group) {
+      if (!metrics_[group].empty() && !(*match)[group + 1].empty())
+        found_[metrics_[group]] = trim((*match)[group + 1]);
+    }
+  }
+
+  Pattern pattern_;
+  Words metrics_;
+  double factor_;
+  LineSplitter splitter_;
+  std::map<std::string, std::string> found_;
+};
+
+Trial measure(const Point& point, Workbench& /*bench*/) {
+  constexpr std::size_t kept_bytes = 200;
+  Words command = shell_words(point.word("program"));
+  for (std::string& word : command) word = substituted(word, point);
+  const std::span<const Tool> tools = known_tools();
+  const Tool* tool = find_named(tools, word_or_none(point, "reader"));
+  LogReader by_tool("its output");
+  std::optional<PatternReader> by_pattern;
+  if (point.find("pattern") != nullptr) by_pattern.emplace(point);
+
+  std::string tail;
+  const Instant start = Clock::now();
+  const int status = run_to_end(command, [&](std::string_view piece) {
+    if (tool != nullptr) by_tool.feed(piece);
+    if (by_pattern) by_pattern->feed(piece);
+    tail += piece;
+    tail.erase(0, tail.size() - std::min(tail.size(), kept_bytes));
+  });
+  const Seconds elapsed = since(start);
+  const std::string last_words = trim(tail).empty() ? "no output" : "'" + join(words_of(tail), " ") + "'";
+
+  const Log log = by_tool.finish();
+  // A tool that found wrong values also exits with a failure, and those are the graver news.
+  for (const Row& row : log.rows) {
+    if (row.trial.problem.kind == kinds::wrong_data) return row.trial;
+  }
+  if (status != 0)
+    throw Failure(kinds::error,
+                  formatted("{}, after {}", untimely_end(command[0], status).message, last_words),
+                  "Run it by hand: " + shell_line(command));
+  if (tool != nullptr) check_log(log, *tool, last_words);
+  Trial trial =
+      tool != nullptr ? best_row(log, *tool, point) : (by_pattern ? by_pattern->finish(last_words) : Trial{});
+  trial.readings.push_back({"elapsed", elapsed.count()});
+  return trial;
+}
+
+void settle(Draft& draft, Surroundings& /*around*/) {
+  if (!draft.has("program") || shell_words(value_text(draft.values("program")[0])).empty())
+    throw UsageError("command needs a program", "Give it after --, to `pitot run` or `pitot tune`.");
+}
+
+}  // namespace
+
+Benchmark command_benchmark() {
+  return {
+      .declaration = command_declaration(),
+      .settle = settle,
+      .needs = [](const Point& /*point*/) { return Needs{.expected = 1s, .patience = 10min}; },
+      .measure = measure,
+      .declare = declare_command,
+  };
+}
+
+}  // namespace pitot

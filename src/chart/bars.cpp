@@ -1,0 +1,85 @@
+#include <algorithm>
+#include <cmath>
+
+#include "chart/charts.hpp"
+#include "chart/scale.hpp"
+#include "core/quantity.hpp"
+
+namespace pitot {
+namespace {
+
+constexpr double row_height = 21;
+constexpr double widest_label = 210;
+
+Scale scale_of(const Bars& chart, double left) {
+  double least = 0.9;
+  double most = chart.are_ratios ? 1.1 : 0;
+  for (const auto& [label, series, figure] : chart.bars) {
+    least = std::min(least, std::max(figure.low, figure.value / 1.5));
+    most = std::max({most, std::min(figure.high, figure.value * 1.5), figure.limit.value_or(0)});
+  }
+  const double right = chart_width - (chart.are_ratios ? 84 : 104);
+  if (!chart.are_ratios || most / least > 4)
+    return round_scale(chart.are_ratios ? least : 0, most, chart.are_ratios, left, right);
+  Scale scale = round_scale(least - 1, most - 1, false, left, right);
+  for (double& tick : scale.ticks) tick += 1;
+  scale.least += 1;
+  scale.most += 1;
+  return scale;
+}
+
+void draw_bar(const Bars& chart, const Bars::Bar& bar, const Scale& scale, double y, Canvas& canvas) {
+  const Figure& figure = bar.figure;
+  const char* colour =
+      figure.failed ? ink::alarm : series_colour(bar.series == 1 ? 2 : (bar.series == 2 ? 5 : bar.series));
+  const double end = scale.place(figure.value);
+  canvas.text({scale.start - 8, y + 4}, bar.label, {.anchor = "end", .room = widest_label});
+  if (!chart.are_ratios)
+    canvas.rect({scale.place(0), y - 7}, {std::max(end - scale.place(0), 1.0), 14}, fill(colour),
+                figure.hover);
+  if (figure.high > figure.low)
+    canvas.line({scale.place(figure.low), y}, {scale.place(figure.high), y}, stroke(ink::text));
+  // An interval that runs off the scale has no cap there.
+  for (const double cap : {figure.low, figure.high}) {
+    if (figure.high > figure.low && cap >= scale.least && cap <= scale.most)
+      canvas.line({scale.place(cap), y - 4}, {scale.place(cap), y + 4}, stroke(ink::text));
+  }
+  if (chart.are_ratios) canvas.marker({end, y}, figure.flagged ? 3 : 0, colour, figure.hover);
+  if (figure.limit) {
+    canvas.line({scale.place(*figure.limit), y - row_height / 2},
+                {scale.place(*figure.limit), y + row_height / 2}, stroke(ink::text, 2),
+                "The hardware's limit: " + measure_text(*figure.limit, chart.heading.unit));
+  }
+  canvas.text(
+      {chart_width - 12, y + 4},
+      (figure.flagged ? "! " : "") + measure_text(figure.value, chart.heading.unit),
+      {"end", figure.failed ? ink::alarm : (figure.flagged ? ink::caution : ink::text), 12, figure.flagged});
+}
+
+}  // namespace
+
+Picture draw(const Bars& chart) {
+  Canvas canvas(chart_width, chart.heading.title, chart.heading.subtitle);
+  double left = 0;
+  for (const Bars::Bar& bar : chart.bars)
+    left = std::max(left, std::min(text_width(bar.label), widest_label) + 22);
+  const Scale scale = scale_of(chart, left);
+  const double bottom = canvas.top() + row_height * static_cast<double>(chart.bars.size());
+  double free_from = 0;
+  for (const double tick : scale.ticks) {
+    const double x = scale.place(tick);
+    const bool is_origin = std::abs(tick - (chart.are_ratios ? 1 : 0)) < 1e-12;
+    canvas.line({x, canvas.top()}, {x, bottom}, stroke(is_origin ? ink::faint : ink::grid));
+    const std::string number = tick_text(tick, scale.most, chart.heading.unit).number;
+    if (x - text_width(number) / 2 < free_from) continue;
+    canvas.text({x, bottom + 14}, number, {"middle", ink::faint, 11});
+    free_from = x + text_width(number) / 2;
+  }
+  canvas.text({scale.end + 22, bottom + 14}, trim(tick_text(0, scale.most, chart.heading.unit).unit),
+              {"start", ink::faint, 11, true});
+  for (std::size_t i = 0; i < chart.bars.size(); ++i)
+    draw_bar(chart, chart.bars[i], scale, canvas.top() + row_height * (static_cast<double>(i) + 0.5), canvas);
+  return std::move(canvas).finish(bottom + 28);
+}
+
+}  // namespace pitot

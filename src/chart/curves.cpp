@@ -1,0 +1,136 @@
+#include <algorithm>
+#include <cmath>
+
+#include "chart/charts.hpp"
+#include "chart/scale.hpp"
+#include "core/quantity.hpp"
+
+namespace pitot {
+namespace {
+
+constexpr double left = 66;
+constexpr double right = chart_width - 22;
+constexpr double plot_height = 230;
+constexpr std::size_t most_markers = 200;
+
+// Values that double crowd the start of a linear axis. A size of 0 has no place on a logarithmic one.
+Scale scale_across(const Curves& chart) {
+  std::vector<double> places;
+  for (const auto& [place, label] : chart.labels) places.push_back(place);
+  const bool crowded = places.size() > 2 && places[(places.size() - 1) / 2] - places.front() <
+                                                (places.back() - places.front()) * 0.45;
+  const double least = crowded ? *std::ranges::upper_bound(places, 0.0) : places.front();
+  return {least, places.back(), crowded, left + 10, right - 10};
+}
+
+// An interval may be far wider than all of the figures, and is then cut off.
+Scale scale_up(const Curves& chart, const Scale& across, double top) {
+  double least = HUGE_VAL;
+  double most = -HUGE_VAL;
+  double lowest_peak = HUGE_VAL;
+  for (const Series& series : chart.series) {
+    double peak = 0;
+    for (const auto& [place, figure] : series.figures) {
+      if (place < across.least) continue;
+      least = std::min(least, figure.value);
+      peak = std::max(peak, figure.value);
+      most =
+          std::max({most, figure.value, std::min(figure.high, figure.value * 1.5), figure.limit.value_or(0)});
+    }
+    lowest_peak = std::min(lowest_peak, peak);
+  }
+  const bool logarithmic = most > 30 * (chart.heading.unit == units::time ? least : lowest_peak);
+  return round_scale(least, most, logarithmic, top + plot_height, top);
+}
+
+void draw_axes(const Curves& chart, const Scale& across, const Scale& up, Canvas& canvas) {
+  const std::string& unit = chart.heading.unit;
+  const bool has_own_units = up.logarithmic && unit != units::rate;
+  for (const double tick : up.ticks) {
+    const Tick text = tick_text(tick, has_own_units ? tick : up.most, unit);
+    canvas.line({left, up.place(tick)}, {right, up.place(tick)},
+                stroke(tick == up.least ? ink::faint : ink::grid));
+    canvas.text({left - 6, up.place(tick) + 4}, text.number + (has_own_units ? text.unit : ""),
+                {"end", ink::faint});
+  }
+  if (!has_own_units)
+    canvas.text({left - 6, up.end - 12}, trim(tick_text(0, up.most, unit).unit),
+                {"end", ink::faint, 11, true});
+  double widest = 0;
+  for (const auto& [value, label] : chart.labels) widest = std::max(widest, text_width(label));
+  double free_from = 0;
+  // Among many, the roundest have the shortest labels.
+  const bool are_many = chart.labels.size() > 40;
+  for (const auto& [value, label] : chart.labels) {
+    const double x = across.place(value);
+    if (value < across.least || x < free_from ||
+        (are_many && text_width(label) == widest && x < free_from + 30))
+      continue;
+    canvas.line({x, up.start}, {x, up.start + 4}, stroke(ink::faint));
+    canvas.text({x, up.start + 17}, label, {"middle", ink::faint});
+    free_from = x + widest + 10;
+  }
+  canvas.text({(left + right) / 2, up.start + 34}, chart.across, {"middle", ink::faint, 12, true});
+}
+
+// Returns whether it has a limit.
+bool draw_series(const Series& series, std::size_t index, const Scale& across, const Scale& up,
+                 Canvas& canvas) {
+  const char* colour = series_colour(index);
+  const auto step = [&](const std::string& so_far, double place, double value) {
+    return formatted("{}{:.1f} {:.1f}", so_far.empty() ? "M" : "L", across.place(place), up.place(value));
+  };
+  const auto first = series.figures.lower_bound(across.least);
+  std::string line;
+  std::string band;
+  std::string limit;
+  for (auto at = first; at != series.figures.end(); ++at) {
+    line += step(line, at->first, at->second.value);
+    band += step(band, at->first, at->second.high);
+    if (at->second.limit) limit += step(limit, at->first, *at->second.limit);
+  }
+  for (auto at = series.figures.end(); at-- != first;) {
+    band += step(band, at->first, at->second.low);
+    if (at == first) break;
+  }
+  if (line.empty()) return false;
+  canvas.path(band + "z", fill(colour) + R"( fill-opacity="0.18")");
+  if (!limit.empty()) canvas.path(limit, stroke(ink::text, 1.2, true), "The limit of " + series.label);
+  canvas.path(line, stroke(colour, 1.8) + R"( stroke-linejoin="round")", series.label);
+  for (auto at = first; at != series.figures.end() && series.figures.size() <= most_markers; ++at) {
+    const Place centre{across.place(at->first), up.place(at->second.value)};
+    canvas.marker(centre, index, colour, at->second.hover);
+    if (at->second.flagged) canvas.text({centre.x, centre.y - 7}, "!", {"middle", ink::alarm, 14, true});
+  }
+  return !limit.empty();
+}
+
+}  // namespace
+
+Picture draw(const Curves& chart) {
+  Canvas canvas(chart_width, chart.heading.title, chart.heading.subtitle);
+  const Scale across = scale_across(chart);
+  const Scale up = scale_up(chart, across, canvas.top() + 18);
+  draw_axes(chart, across, up, canvas);
+  bool has_limit = false;
+  for (std::size_t i = 0; i < chart.series.size(); ++i)
+    has_limit = draw_series(chart.series[i], i, across, up, canvas) || has_limit;
+
+  Place next{16, up.start + 56};
+  bool has_legend = false;
+  for (std::size_t i = 0; i < chart.series.size() + (has_limit ? 1 : 0); ++i) {
+    const bool is_limit = i == chart.series.size();
+    const std::string label = is_limit ? "the hardware's limit" : chart.series[i].label;
+    if (label.empty()) continue;
+    if (next.x > 16 && next.x + 28 + text_width(label) > chart_width) next = {16, next.y + 18};
+    canvas.line({next.x, next.y - 4}, {next.x + 22, next.y - 4},
+                is_limit ? stroke(ink::text, 1.2, true) : stroke(series_colour(i), 1.8));
+    if (!is_limit) canvas.marker({next.x + 11, next.y - 4}, i, series_colour(i));
+    canvas.text({next.x + 28, next.y}, label, {.room = chart_width - 56});
+    next.x += 48 + text_width(label);
+    has_legend = true;
+  }
+  return std::move(canvas).finish(next.y + (has_legend ? 14 : -8));
+}
+
+}  // namespace pitot

@@ -1,0 +1,23 @@
+// From values to places along an axis.
+#pragma once
+
+#include <vector>
+
+namespace pitot {
+
+struct Scale {
+  double least = 0;
+  double most = 1;
+  bool logarithmic = false;
+  double start = 0;  // The place of `least`.
+  double end = 1;
+  std::vector<double> ticks;
+
+  // A value outside the scale is at its edge.
+  double place(double value) const;
+};
+
+// Round numbers that take in `least` and `most`. A linear scale takes in 0 too.
+Scale round_scale(double least, double most, bool logarithmic, double start, double end);
+
+}  // namespace pitot

@@ -1,0 +1,61 @@
+#include "import/log.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+#include "core/grammar.hpp"
+
+namespace pitot {
+
+std::string Log::given_value(const std::string& name) const {
+  const Fact* fact = find_named(given, name);
+  return fact != nullptr ? fact->value : "";
+}
+
+Machine& Log::machine(const std::string& host) {
+  // A log names its hosts in turn, so the one that is wanted is near the end.
+  const auto found =
+      std::find_if(machines.rbegin(), machines.rend(), [&](const Machine& one) { return one.host == host; });
+  return found != machines.rend() ? *found : machines.emplace_back(Machine{.host = host});
+}
+
+void Log::add(Row row) {
+  if (rows.size() >= most_points)
+    throw UsageError("it has more than a million rows", "Split it, and import each part.");
+  rows.push_back(std::move(row));
+}
+
+void Log::find(Verdict verdict, std::size_t line, Problem problem) {
+  constexpr std::ptrdiff_t most_of_a_kind = 20;
+  const auto earlier =
+      std::ranges::count(findings, problem.kind, [](const Finding& seen) { return seen.problem.kind; });
+  if (earlier > most_of_a_kind) return;
+  problem.message =
+      formatted("{}:{}: {}{}", source, line, problem.message,
+                earlier == most_of_a_kind ? "; any later ones of this kind are not listed" : "");
+  findings.push_back({verdict, {source}, std::move(problem)});
+}
+
+void Log::reject(std::size_t line, const std::string& why) {
+  find(Verdict::inconclusive, line,
+       {"damaged-row", "a row was left out: " + why,
+        "Mend that line, or copy the log again. The other rows were read."});
+}
+
+void set_fact(Facts& facts, const std::string& name, std::string_view value) {
+  Fact* fact = find_named(facts, name);
+  (fact != nullptr ? *fact : facts.emplace_back(Fact{name, ""})).value = trim(value);
+}
+
+void add_gpu(Machine& machine, const std::string& name, std::string_view model) {
+  constexpr std::size_t most_gpus = 1024;
+  if (machine.gpus.size() < most_gpus && find_named(machine.gpus, name) == nullptr)
+    machine.gpus.push_back({name, std::string(trim(model))});
+}
+
+Trial wrong_trial(const Log& log, std::size_t line, const std::string& what) {
+  return Trial::failed({kinds::wrong_data, formatted("{}:{}: {}", log.source, line, what),
+                        "Run it again. If the values are wrong again, take this hardware out of use."});
+}
+
+}  // namespace pitot

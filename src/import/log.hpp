@@ -1,0 +1,57 @@
+// What was found in one file of another tool's output.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/judgement.hpp"
+#include "core/machine.hpp"
+#include "core/trial.hpp"
+#include "core/value.hpp"
+
+namespace pitot {
+
+struct Setting {
+  std::string name;
+  Value value;
+};
+
+// One trial of one point, in pitot's names and units.
+struct Row {
+  std::string benchmark;
+  std::vector<Setting> settings;
+  Trial trial;
+  std::string title;  // Where the tool has several tests that the settings do not tell apart.
+  std::string hosts;  // "n1", or "n1+n2"; empty where the log does not say.
+};
+
+struct Log {
+  std::string source;  // The file, as messages name it.
+  Facts given;         // What the user has said of it, as op=alltoall.
+
+  Words tools;
+  std::vector<Row> rows;
+  std::vector<Finding> findings;
+  std::vector<Machine> machines;
+  Words documents;  // pitot's own, whole.
+
+  // Empty if it was not given.
+  std::string given_value(const std::string& name) const;
+  // The machine of this name, which is added if it is new.
+  Machine& machine(const std::string& host = unknown_host);
+  // Throws a UsageError past the most that a run can hold.
+  void add(Row row);
+  // Of each kind only the first few are kept, and then one that says that there are more.
+  void find(Verdict verdict, std::size_t line, Problem problem);
+  // A row that cannot be read.
+  void reject(std::size_t line, const std::string& why);
+};
+
+// Sets a version or other fact, in place of one of that name.
+void set_fact(Facts& facts, const std::string& name, std::string_view value);
+// Adds the GPU unless the machine has one of that name.
+void add_gpu(Machine& machine, const std::string& name, std::string_view model);
+// The trial of a point whose data came back wrong.
+Trial wrong_trial(const Log& log, std::size_t line, const std::string& what);
+
+}  // namespace pitot

@@ -1,0 +1,196 @@
+#include "judge/comparison.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "judge/matching.hpp"
+#include "stats/ratio.hpp"
+#include "stats/stopping.hpp"
+
+namespace pitot {
+namespace {
+
+// Interleaved pairs share whatever drifts. Separate runs do not, and so must differ by more.
+constexpr double paired_margin = 0.02;
+constexpr double separate_margin = 0.05;
+
+using Samples = std::span<const double>;
+
+// The two sides of a comparison, in the order that makes their ratio one of speeds.
+struct Sides {
+  Comparison comparison;
+  Samples over;
+  Samples under;
+
+  void take(const Estimate& ratio, Change change) {
+    comparison.ratio = ratio.value;
+    if (ratio.interval) {
+      comparison.low = ratio.interval->low;
+      comparison.high = ratio.interval->high;
+    }
+    comparison.change = change;
+  }
+};
+
+Samples positive_samples(const Run& run, const Result& result, const std::string& name) {
+  const Declaration& declaration = *run.sweep_of(result).declaration;
+  if (!result.ok() || find_named(declaration.metrics, name) == nullptr) return {};
+  const Samples samples = result.samples[declaration.metric_index(name)];
+  return std::ranges::all_of(samples, [](double sample) { return sample > 0; }) ? samples : Samples{};
+}
+
+// By A's main metric, or else the first that both have. A point that failed in B has no samples.
+std::optional<Sides> sides_of(const Run& a, const Result& in_a, const Run& b, const Result& in_b) {
+  const Sweep& sweep = a.sweep_of(in_a);
+  std::vector<Metric> metrics = sweep.declaration->metrics;
+  std::swap(metrics[0], metrics[sweep.main_metric()]);
+  for (const Metric& metric : metrics) {
+    const Samples of_a = positive_samples(a, in_a, metric.name);
+    const Samples of_b = positive_samples(b, in_b, metric.name);
+    if (of_a.empty() || (of_b.empty() && in_b.status != Status::failed)) continue;
+    Sides sides{
+        {b.sweep_of(in_b).declaration->name, b.name_of(in_b), b.point_of(in_b), metric, estimate(of_a).value},
+        of_b,
+        of_a};
+    if (metric.better == Better::lower) std::swap(sides.over, sides.under);
+    if (of_b.empty()) sides.comparison.change = Change::slower;
+    if (!of_b.empty()) sides.comparison.b = estimate(of_b).value;
+    return sides;
+  }
+  return std::nullopt;
+}
+
+std::string factor_text(double ratio) {
+  const double factor = std::max(ratio, 1 / ratio);
+  return factor >= 2 ? formatted("{:.1f} times", factor) : percent_text(std::abs(ratio - 1));
+}
+
+const Comparison* most_changed(const std::vector<Comparison>& comparisons, Change change) {
+  const Comparison* most = nullptr;
+  for (const Comparison& one : comparisons) {
+    if (one.change != change || !one.ratio) continue;
+    if (most == nullptr || std::abs(std::log(*one.ratio)) > std::abs(std::log(*most->ratio))) most = &one;
+  }
+  return most;
+}
+
+void find_slowdowns(const std::vector<Comparison>& comparisons, const std::string& b, Docket& docket) {
+  Words slower;
+  Words broken;
+  for (const Comparison& one : comparisons) {
+    if (one.change == Change::slower) (one.b ? slower : broken).push_back(one.name);
+  }
+  if (const Comparison* worst = most_changed(comparisons, Change::slower)) {
+    docket.add(Verdict::fail, slower,
+               {"slower", formatted("{} is slower: {} goes from {} to {}{}", b, worst->metric.name,
+                                    measure_text(worst->a, worst->metric.unit),
+                                    measure_text(*worst->b, worst->metric.unit),
+                                    comparisons.size() > 1 ? " at worst, in " + worst->name : "")});
+  }
+  if (!broken.empty())
+    docket.add(Verdict::fail, broken, {"no-longer-works", b + " failed where the other was measured"});
+  if (slower.size() + broken.size() > 0) docket.raise(Outcome::failed);
+}
+
+// A difference stands only if it was there already before the latest pairs, which were made to see if it
+// lasts. Otherwise looking after every pair would find one by chance.
+Change confirmed_change(const Sides& sides, const Estimate& ratio) {
+  const Change change = change_of(ratio, paired_margin);
+  if (change == Change::same || ratio.trials < least_trials) return change;
+  const Estimate earlier = paired_ratio(sides.over.first(ratio.trials - confirming_trials), sides.under);
+  return change_of(earlier, paired_margin) == change ? change : Change::inconclusive;
+}
+
+// Twice the 95% interval is clear of the margin, so further pairs would not overturn it.
+bool is_beyond_doubt(const Estimate& ratio) {
+  if (!ratio.interval) return false;
+  return std::abs(std::log(ratio.value)) - std::log(ratio.interval->high / ratio.interval->low) >
+         paired_margin;
+}
+
+}  // namespace
+
+void rule_on_versus(const Run& run, Judgement& judgement, Docket& docket) {
+  const std::size_t points = run.results.size() / 2;
+  for (std::size_t i = 0; i < points; ++i) {
+    std::optional<Sides> sides = sides_of(run, run.results[i], run, run.results[points + i]);
+    if (!sides || !sides->comparison.b) continue;
+    const Estimate ratio = paired_ratio(sides->over, sides->under);
+    sides->take(ratio, confirmed_change(*sides, ratio));
+    const Change change = sides->comparison.change;
+    const bool decided = ratio.trials >= least_trials && change != Change::inconclusive &&
+                         (change == Change::same || is_beyond_doubt(ratio));
+    judgement.rulings[i].undecided = judgement.rulings[points + i].undecided = !decided;
+    judgement.comparisons.push_back(std::move(sides->comparison));
+  }
+  judgement.differences = differing_settings(run.sweeps[0], run.sweeps[1]);
+  find_slowdowns(judgement.comparisons, run.sweeps[1].name, docket);
+}
+
+Judgement compare_runs(const Run& a, const Run& b) {
+  Judgement judgement;
+  const Matching matching = match_runs(a, b);
+  for (const auto& [in_a, in_b] : matching.pairs) {
+    std::optional<Sides> sides = sides_of(a, *in_a, b, *in_b);
+    if (!sides) continue;
+    if (sides->comparison.b) {
+      const Estimate ratio = separate_ratio(sides->over, sides->under);
+      sides->take(ratio, change_of(ratio, separate_margin));
+    }
+    judgement.comparisons.push_back(std::move(sides->comparison));
+  }
+  if (judgement.comparisons.empty()) {
+    throw UsageError("the two runs share no point that A has measured",
+                     "Points are shared if they have the same benchmark, work, devices and swept values. "
+                     "`pitot report RUN` shows what each has.");
+  }
+  judgement.differences = matching.differences;
+
+  Docket docket;
+  find_slowdowns(judgement.comparisons, "B", docket);
+  docket.add(
+      Verdict::warn, {},
+      {"separate-runs",
+       "two separate runs cannot show drift: whatever else changed between them is in every ratio",
+       "To compare two settings, `pitot run --versus name=value` measures them in interleaved pairs."});
+  if (std::ranges::any_of(judgement.comparisons,
+                          [](const Comparison& one) { return one.ratio && !one.low; })) {
+    docket.add(Verdict::warn, {},
+               {"one-trial",
+                formatted("with one trial there is no interval, so only a factor above {} counts as a change",
+                          lone_trial_factor),
+                "Import several logs of each side together, and they are its trials."});
+  }
+  if (matching.only_in_a + matching.only_in_b > 0) {
+    docket.add(Verdict::warn, {},
+               {"unshared", formatted("{} of A and {} of B have no match, and were not compared",
+                                      counted(matching.only_in_a, "point"), matching.only_in_b)});
+  }
+  judgement.outcome = docket.outcome();
+  judgement.findings = docket.take_findings();
+  judgement.summary = comparison_summary(judgement.comparisons, "B");
+  return judgement;
+}
+
+std::string comparison_summary(const std::vector<Comparison>& comparisons, const std::string& b) {
+  Words parts;
+  const std::pair<Change, const char*> phrases[] = {{Change::slower, "slower"},
+                                                    {Change::faster, "faster"},
+                                                    {Change::same, "the same"},
+                                                    {Change::inconclusive, "not clearly different"}};
+  for (const auto& [change, phrase] : phrases) {
+    const auto count = std::ranges::count(comparisons, change, &Comparison::change);
+    if (count == 0) continue;
+    parts.push_back(comparisons.size() == 1 ? phrase : formatted("{} at {}", phrase, count));
+    if (parts.size() == 1 && comparisons.size() > 1)
+      parts[0] += " of " + counted(comparisons.size(), "point");
+    const Comparison* most = most_changed(comparisons, change);
+    if (most != nullptr && (change == Change::slower || change == Change::faster))
+      parts.back() += formatted(" (by {}{})", count > 1 ? "up to " : "", factor_text(*most->ratio));
+  }
+  return formatted("{} is {}.", b, join(parts));
+}
+
+}  // namespace pitot

@@ -1,0 +1,149 @@
+#include "report/dossier.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "core/format.hpp"
+
+namespace pitot {
+namespace {
+
+Words hosts_of(const Run& run) {
+  Words hosts;
+  for (const Machine& machine : run.machines) {
+    if (machine.host != unknown_host) hosts.push_back(machine.host);
+  }
+  return hosts;
+}
+
+std::string first_file(const Run& run) {
+  const auto imported =
+      std::ranges::find(run.observations, "imported", [](const Finding& seen) { return seen.problem.kind; });
+  return imported != run.observations.end() && !imported->subject.empty()
+             ? std::filesystem::path(imported->subject[0]).filename().string()
+             : "";
+}
+
+// The first of these that tells them all apart: their hosts, the files that they came from, their ids.
+Words labels_of(std::span<const Run> runs) {
+  const auto by_host = [](const Run& run) { return subject_text(hosts_of(run), ", "); };
+  const auto by_id = [](const Run& run) { return run.id; };
+  Words labels;
+  for (const auto label : {+by_host, first_file, +by_id}) {
+    labels.clear();
+    for (const Run& run : runs) labels.push_back(label(run));
+    if (!contains(labels, "") && std::set(labels.begin(), labels.end()).size() == runs.size()) return labels;
+  }
+  for (std::size_t i = 0; i < labels.size(); ++i) labels[i] += formatted(" ({})", i + 1);
+  return labels;
+}
+
+Headline headline_for(const Judgement& judgement, const std::string& passed) {
+  const bool slower = std::ranges::count(judgement.comparisons, Change::slower, &Comparison::change) > 0;
+  if (judgement.outcome == Outcome::failed) return {slower ? "SLOWER" : "FAIL", Verdict::fail};
+  if (judgement.outcome == Outcome::unmeasured) return {"INCOMPLETE", Verdict::inconclusive};
+  if (judgement.outcome == Outcome::inconclusive) return {"INCONCLUSIVE", Verdict::inconclusive};
+  if (judgement.comparisons.empty()) return {passed};
+  const auto has = [&](Change change) {
+    return std::ranges::count(judgement.comparisons, change, &Comparison::change) > 0;
+  };
+  if (has(Change::faster)) return {"FASTER"};
+  return has(Change::inconclusive) ? Headline{"UNDECIDED", Verdict::inconclusive} : Headline{"SAME"};
+}
+
+}  // namespace
+
+Dossier dossier_of(const Run& run, const Judgement& judgement) { return {{{run, judgement}}, judgement}; }
+
+Dossier dossier_of(std::span<const Run> runs, std::span<const Judgement> judgements,
+                   const Judgement& overall) {
+  if (runs.size() == 1) return dossier_of(runs[0], judgements[0]);
+  Dossier dossier{{}, overall};
+  const Words labels = labels_of(runs);
+  for (std::size_t i = 0; i < runs.size(); ++i)
+    dossier.reports.push_back({runs[i],
+                               judgements[i],
+                               {},
+                               (overall.comparisons.empty() ? "" : (i == 0 ? "A: " : "B: ")) + labels[i]});
+  return dossier;
+}
+
+Headline headline_of(const Report& report) {
+  const Judgement& judgement = report.judgement;
+  const bool warned = !judgement.findings.empty() && judgement.findings.front().verdict != Verdict::pass;
+  bool partial = false;
+  for (std::size_t i = 0; i < judgement.rulings.size(); ++i) {
+    const std::optional<Verdict> verdict = judgement.rulings[i].verdict;
+    partial = partial || verdict == Verdict::inconclusive || (verdict && !report.run.results[i].ok());
+  }
+  // Only a check and a scan hold the machine to anything.
+  const std::string word = report.run.is_check() || report.run.is_scan()
+                               ? "PASS"
+                               : (report.run.is_import() ? "IMPORTED" : "MEASURED");
+  Headline headline =
+      headline_for(judgement, word + (partial ? ", in part" : (warned ? ", with warnings" : "")));
+  if (partial) headline.tint = std::max(headline.tint, Verdict::warn);
+  return headline;
+}
+
+Headline headline_of(const Dossier& dossier) {
+  if (dossier.reports.size() == 1) return headline_of(dossier.first());
+  const bool has_outliers = std::ranges::any_of(dossier.overall.ranking, &Standing::outlier);
+  Headline headline = headline_for(dossier.overall, has_outliers ? "OUTLIERS" : "NO FAILURE");
+  if (has_outliers) headline.tint = std::max(headline.tint, Verdict::warn);
+  return headline;
+}
+
+std::vector<Finding> findings_of(const Dossier& dossier) {
+  std::vector<Finding> findings = dossier.overall.findings;
+  for (const Report& report : dossier.reports.size() > 1 ? dossier.reports : std::vector<Report>{}) {
+    for (Finding finding : report.judgement.findings) {
+      if (dossier.compares_runs() && finding.verdict == Verdict::warn) continue;
+      finding.problem.message = report.label + ": " + finding_text(finding);
+      finding.problem.message.pop_back();
+      finding.subject = {report.label};
+      findings.push_back(std::move(finding));
+    }
+  }
+  std::erase_if(findings, [](const Finding& finding) { return finding.verdict == Verdict::pass; });
+  std::ranges::stable_sort(findings, std::greater<>(), &Finding::verdict);
+  return findings;
+}
+
+std::string subject_text(const Words& subject, std::string_view separator) {
+  // More than this is a list for JSON, and not for the eye.
+  constexpr std::size_t most_subjects = 4;
+  if (subject.size() <= most_subjects) return join(subject, separator);
+  const Words first(subject.begin(), subject.begin() + most_subjects - 1);
+  return formatted("{} and {} more", join(first, separator), subject.size() - first.size());
+}
+
+std::string finding_text(const Finding& finding) {
+  const auto is_said = [&](const std::string& name) {
+    return finding.problem.message.find(name) != std::string::npos;
+  };
+  const bool needs_subject =
+      finding.problem.kind != "slower" && !std::ranges::all_of(finding.subject, is_said);
+  return (needs_subject ? subject_text(finding.subject) + ": " : "") + finding.problem.message + ".";
+}
+
+std::string title_of(const Dossier& dossier) {
+  if (dossier.compares_runs()) return "pitot comparison";
+  if (dossier.reports.size() > 1) return "pitot report of " + counted(dossier.reports.size(), "run");
+  const Words hosts = hosts_of(dossier.first().run);
+  return "pitot " + dossier.first().run.verb +
+         (hosts.empty() ? "" : " of " + (hosts.size() > 3 ? counted(hosts.size(), "host") : join(hosts)));
+}
+
+std::string command_text(const Run& run) {
+  Words words = run.command;
+  if (!words.empty()) words[0] = "pitot";
+  const bool has_seed =
+      std::ranges::any_of(words, [](const std::string& word) { return word.starts_with("--seed"); });
+  if (words.size() > 1 && words[1] != "as" && !has_seed && !run.is_import())
+    words.insert(std::ranges::find(words, "--"), {"--seed", std::to_string(run.seed)});
+  return shell_line(words);
+}
+
+}  // namespace pitot

@@ -1,0 +1,51 @@
+// What is written out: one run, or several with what was found among them.
+#pragma once
+
+#include <vector>
+
+#include "core/run.hpp"
+#include "report/layout.hpp"
+
+namespace pitot {
+
+struct Report {
+  const Run& run;
+  const Judgement& judgement;
+  Style style;
+  std::string label;  // What tells it from the others; empty if there are none.
+};
+
+struct Dossier {
+  std::vector<Report> reports;
+  const Judgement& overall;  // With one run, its own.
+
+  const Report& first() const { return reports.front(); }
+  // It is of runs A and B, and is about their differences.
+  bool compares_runs() const { return reports.size() == 2 && !overall.comparisons.empty(); }
+};
+
+Dossier dossier_of(const Run& run, const Judgement& judgement);
+Dossier dossier_of(std::span<const Run> runs, std::span<const Judgement> judgements,
+                   const Judgement& overall);
+
+// The verdict as its first words, such as "PASS, in part", and their colour.
+struct Headline {
+  std::string words;
+  Verdict tint = Verdict::pass;
+};
+Headline headline_of(const Report& report);
+Headline headline_of(const Dossier& dossier);
+
+// Those of `overall` and of each run that are no pass, the worst first. A run's have its label before them.
+std::vector<Finding> findings_of(const Dossier& dossier);
+// Its message as a sentence, after those of its subjects that the message does not name.
+std::string finding_text(const Finding& finding);
+// "a; b; c and 4 more"
+std::string subject_text(const Words& subject, std::string_view separator = "; ");
+
+// "pitot check of n1"
+std::string title_of(const Dossier& dossier);
+// As it can be typed again.
+std::string command_text(const Run& run);
+
+}  // namespace pitot

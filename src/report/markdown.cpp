@@ -1,0 +1,72 @@
+// For a ticket or a pull request: the page without its pictures.
+#include "core/encoding.hpp"
+#include "core/format.hpp"
+#include "core/names.hpp"
+#include "report/formats.hpp"
+#include "report/sheets.hpp"
+#include "report/text_parts.hpp"
+
+namespace pitot {
+namespace {
+
+std::string plain(std::string_view text) {
+  std::string result;
+  for (const char c : valid_utf8(printable(text))) {
+    if (std::string_view("\\`*_[]<>|&~#$!@").find(c) != std::string_view::npos) result += '\\';
+    result += c;
+  }
+  return result;
+}
+
+std::string code_block(std::string_view text) {
+  std::string block = "\n";
+  for (const std::string& line : split(trim(text), '\n'))
+    block += "    " + valid_utf8(printable(line)) + "\n";
+  return block;
+}
+
+void write_sheet(const Sheet& sheet, const std::string& label, const Sink& sink) {
+  std::string head = "|";
+  std::string rule = "|";
+  for (std::size_t i = 0; i < sheet.columns.size(); ++i) {
+    head += " " + plain(sheet.columns[i]) + " |";
+    rule += sheet.is_numeric(i) ? "--:|" : "---|";
+  }
+  sink(
+      formatted("\n## {}\n\n{}\n{}\n", plain((label.empty() ? "" : label + ", ") + sheet.title), head, rule));
+  for (const std::vector<Cell>& row : sheet.rows) {
+    std::string line = "|";
+    for (const Cell& cell : row)
+      line += formatted(" {0}{1}{0} |", cell.tint > Verdict::pass ? "**" : "", plain(cell.text));
+    sink(line + "\n");
+  }
+}
+
+}  // namespace
+
+void write_markdown(const Dossier& dossier, const Sink& sink) {
+  sink(formatted("# {}\n\n**{}:** {}\n", plain(title_of(dossier)), headline_of(dossier).words,
+                 plain(dossier.overall.summary)));
+  const std::vector<Finding> findings = findings_of(dossier);
+  if (!findings.empty()) sink("\n## Findings\n\n");
+  for (const Finding& finding : findings)
+    sink(formatted("- **{}** {}\n", spelling(finding.verdict),
+                   plain(trim(finding_text(finding) + " " + finding.problem.remedy))));
+  for (const Report& report : dossier.reports) {
+    if (const std::string answer = answer_text(report); !answer.empty())
+      sink("\n## Answer\n" + code_block(answer));
+  }
+  for (const Sheet& sheet : review_sheets(dossier)) write_sheet(sheet, "", sink);
+  for (const Report& report : dossier.compares_runs() ? std::vector<Report>{} : dossier.reports) {
+    for (const Sheet& sheet : result_sheets(report)) write_sheet(sheet, report.label, sink);
+  }
+  for (const Report& report : dossier.reports) {
+    sink(formatted("\n## To repeat {}\n{}\n", report.label.empty() ? "it" : plain(report.label),
+                   code_block(command_text(report.run))));
+    for (const Fact& fact : provenance_of(report.run)) {
+      if (fact.name != "Command") sink(formatted("- {}: {}\n", plain(fact.name), plain(fact.value)));
+    }
+  }
+}
+
+}  // namespace pitot

@@ -1,0 +1,97 @@
+// Sweeps over two parameters or more, and the matrices of GPUs and of hosts.
+#include <algorithm>
+#include <map>
+
+#include "core/quantity.hpp"
+#include "report/pictures/pictures.hpp"
+#include "report/text_parts.hpp"
+
+namespace pitot {
+namespace {
+
+std::size_t place_on(const Axis& axis, const Point& point) {
+  std::size_t stride = 1;
+  for (const Axis* later = &axis + 1; later != point.axes().data() + point.axes().size(); ++later)
+    stride *= later->values.size();
+  return point.index() / stride % axis.values.size();
+}
+
+Words labels_on(const Axis& axis) {
+  Words labels;
+  for (const Value& value : axis.values) labels.push_back(value_text(value));
+  return labels;
+}
+
+}  // namespace
+
+void add_heat_map(const Slice& slice, std::vector<Picture>& pictures) {
+  const Run& run = slice.report->run;
+  const Declaration& declaration = *slice.sweep->declaration;
+  const std::size_t index =
+      run.goal ? declaration.metric_index(run.goal->metric) : charted_metrics(*slice.sweep).front();
+  const Metric& metric = declaration.metrics[index];
+  std::vector<const Axis*> axes = varying_axes(*slice.sweep);
+  if (!is_matrix(*slice.sweep)) {
+    std::ranges::stable_sort(axes, std::greater<>(), [](const Axis* axis) { return axis->values.size(); });
+    std::swap(axes[0], axes[1]);
+  }
+  Words others;
+  for (const Axis* axis : std::span(axes).subspan(2)) others.push_back(axis->name);
+  HeatMap chart{{formatted("{}: {}", slice.sweep->title(), metric.name), slice.report->label, metric.unit},
+                (run.goal ? run.goal->better : metric.better) == Better::lower,
+                axes[0]->name,
+                axes[1]->name,
+                labels_on(*axes[0]),
+                labels_on(*axes[1])};
+  const auto note = [&](const std::string& words) {
+    chart.heading.subtitle += (chart.heading.subtitle.empty() ? "" : ". ") + words;
+  };
+  if (!others.empty()) note("Each cell is the best over " + join(others));
+  if (run.goal) note("From the search's short trials; a blank was not tried");
+
+  std::map<std::pair<std::size_t, std::size_t>, std::optional<Figure>> best;
+  for (const Result& result : slice.results) {
+    std::optional<Figure> figure = figure_of(*slice.report, result, index);
+    if (!figure && result.status != Status::failed) continue;
+    const Point point = slice.point_of(result);
+    // A copy within one GPU would take up all of the colours.
+    if (is_matrix(*slice.sweep) && point.at(axes[0]->name) == point.at(axes[1]->name) && figure &&
+        !figure->flagged)
+      continue;
+    std::optional<Figure>& cell = best[{place_on(*axes[0], point), place_on(*axes[1], point)}];
+    if (!cell || (figure && (figure->value < cell->value) == chart.lower_is_better)) cell = std::move(figure);
+  }
+  for (auto& [place, figure] : best) chart.cells.push_back({place.first, place.second, std::move(figure)});
+  pictures.push_back(draw(chart));
+}
+
+void add_host_matrices(const Report& report, std::vector<Picture>& pictures) {
+  const Run& run = report.run;
+  Words hosts;
+  std::map<std::string, std::size_t> places;
+  for (const Machine& machine : run.machines) {
+    places[machine.host] = hosts.size();
+    hosts.push_back(machine.host);
+  }
+  std::map<std::string, HeatMap> charts;  // By interface.
+  for (const Result& result : run.results) {
+    const Point point = run.point_of(result);
+    const std::string interface = point.find("interface") != nullptr ? point.word("interface") : "";
+    HeatMap& chart = charts[interface];
+    if (chart.rows.empty())
+      chart = {{"Host to host, one way" + (interface.empty() ? "" : ", over " + interface), report.label,
+                units::rate},
+               false,
+               "from",
+               "to",
+               hosts,
+               hosts};
+    std::optional<Figure> figure =
+        figure_of(report, result, run.sweep_of(result).declaration->metric_index("algbw"));
+    if (figure || result.status == Status::failed)
+      chart.cells.push_back({places[point.word("from")], places[point.word("to")], std::move(figure)});
+  }
+  for (const auto& [interface, chart] : charts) pictures.push_back(draw(chart));
+}
+
+}  // namespace pitot

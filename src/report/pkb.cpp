@@ -1,0 +1,123 @@
+// PerfKitBenchmarker's samples, one on each line, under its names where it has the same measurement.
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "codec/json.hpp"
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "core/random.hpp"
+#include "report/listing.hpp"
+#include "report/sheets.hpp"
+
+namespace pitot {
+namespace {
+
+using Labels = std::map<std::string, std::string>;
+
+struct Sample {
+  std::string test;
+  std::string metric;
+  double value = 0;
+  std::string unit;
+  Labels labels;
+};
+
+double mean_of(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+double deviation_of(const std::vector<double>& values) {
+  double squares = 0;
+  for (const double value : values) squares += std::pow(value - mean_of(values), 2);
+  return std::sqrt(squares / static_cast<double>(values.size()));
+}
+
+// A sample for each trial and then their statistics, in bandwidthTest's MB/s. Within a GPU bytes count twice.
+std::vector<Sample> as_pcie(std::vector<double> rates, Labels labels) {
+  const bool to_gpu = labels["from"] == "host";
+  const bool within = labels["from"] == labels["to"];
+  if ((!within && !to_gpu && labels["to"] != "host") || (within && to_gpu) || labels["direction"] == "both" ||
+      labels["by"] == "kernel" || labels["by"] == "chase")
+    return {};
+  std::erase_if(labels, [](const auto& label) { return label.second.empty(); });
+  const std::string name = within ? "Device to device bandwidth"
+                                  : (to_gpu ? "Host to device bandwidth" : "Device to host bandwidth");
+  std::vector<Sample> samples;
+  for (double& rate : rates) {
+    samples.push_back({"gpu_pcie_bandwidth", name, rate *= (within ? 2 : 1) / 0x1p20, "MB/s", labels});
+    samples.back().labels["iteration"] = std::to_string(samples.size() - 1);
+  }
+  for (const auto& [statistic, value] : {std::pair{"min", std::ranges::min(rates)},
+                                         {"max", std::ranges::max(rates)},
+                                         {"mean", mean_of(rates)},
+                                         {"stddev", deviation_of(rates)}})
+    samples.push_back({"gpu_pcie_bandwidth", name + ", " + statistic, value, "MB/s", labels});
+  return samples;
+}
+
+std::vector<Sample> samples_of(const std::string& benchmark, const Metric& metric,
+                               const std::vector<double>& trials, const Labels& labels) {
+  const double value = estimate(trials).value;
+  const auto label = [&](const char* name) { return labels.contains(name) ? labels.at(name) : ""; };
+  const std::string both = benchmark + " " + metric.name;
+  if (both == "copy bandwidth") {
+    if (std::vector<Sample> samples = as_pcie(trials, labels); !samples.empty()) return samples;
+  }
+  if (benchmark == "collective" && label("transport") == "nccl" && metric.unit == units::rate) {
+    return {{"nccl",
+             formatted("{} {} bandwidth", label("inplace") == "true" ? "In place" : "Out of place",
+                       metric.name == "busbw" ? "bus" : "algorithm"),
+             value / 1e9, "GB/s", labels}};
+  }
+  if (benchmark == "stencil2d" && metric.unit == units::flops)
+    return {{"stencil2d",
+             formatted("Stencil2D {} {}", label("precision") == "double" ? "DP" : "SP",
+                       metric.name == "flops" ? "median" : "stddev"),
+             value / 1e9, "GFLOPS", labels}};
+  if (both == "hpcg flops") return {{"hpcg", "HPCG Throughput", value / 1e9, "Gflops", labels}};
+  if (both == "train samples")
+    return {{label("framework"), "Training synthetic data", value,
+             label("framework") == "mxnet" ? "samples/sec" : "images/sec", labels}};
+  return {{"pitot_" + benchmark, metric.name, value, metric.unit, labels}};
+}
+
+Json sample_json(const Sample& sample, const Run& run, std::size_t number) {
+  Words labels;
+  // A bar in a value would end it.
+  for (const auto& [name, value] : sample.labels)
+    labels.push_back(formatted("|{}:{}|", name, replaced(value, "|", "\u00a6")));
+  return {{"metric", sample.metric},    {"value", sample.value},
+          {"unit", sample.unit},        {"timestamp", start_seconds(run)},
+          {"test", sample.test},        {"product_name", "pitot"},
+          {"official", false},          {"owner", ""},
+          {"run_uri", run.id},          {"sample_uri", formatted("{}-{}", run.id, number)},
+          {"labels", join(labels, ",")}};
+}
+
+}  // namespace
+
+void write_pkb(const Dossier& dossier, const Sink& sink) {
+  for (const Report& report : dossier.reports) {
+    const Run& run = report.run;
+    std::size_t number = 0;
+    for (const Result& result : run.results) {
+      if (!result.ok() || (run.goal && result.sweep == search_sweep)) continue;
+      const Sweep& sweep = run.sweep_of(result);
+      const Point point = run.point_of(result);
+      Labels labels{{"host", run.machine_of(result).host}, {"trials", std::to_string(result.trials())}};
+      if (!sweep.name.empty()) labels["path"] = sweep.name;
+      for (const Axis& axis : *sweep.axes) labels[axis.name] = plain_value(point.at(axis.name));
+      for (std::size_t i = 0; i < result.samples.size(); ++i) {
+        if (result.samples[i].empty()) continue;
+        for (const Sample& sample :
+             samples_of(sweep.declaration->name, sweep.declaration->metrics[i], result.samples[i], labels))
+          sink(json_line(sample_json(sample, run, ++number)) + "\n");
+      }
+    }
+  }
+}
+
+}  // namespace pitot

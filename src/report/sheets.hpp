@@ -1,0 +1,43 @@
+// Tables for a page, as plain data.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/dossier.hpp"
+#include "stats/estimate.hpp"
+
+namespace pitot {
+
+struct Cell {
+  std::string text;
+  std::optional<double> number;  // What it sorts by, if not its text.
+  std::string hover;
+  std::optional<Verdict> tint;
+};
+
+struct Sheet {
+  std::string title;
+  Words columns;
+  std::vector<std::vector<Cell>> rows;
+
+  void drop_empty_columns();
+  bool is_numeric(std::size_t column) const;
+};
+
+// Every result of the run.
+std::vector<Sheet> result_sheets(const Report& report);
+// The comparison, what changed, and the ranking of the hosts, as far as there are any.
+std::vector<Sheet> review_sheets(const Dossier& dossier);
+// What it takes to repeat the run: names and values.
+Facts provenance_of(const Run& run);
+
+const Ruling& ruling_of(const Report& report, const Result& result);
+// "bandwidth 6.10 GB/s (5.90 to 6.30 GB/s, 5 trials), 77% of 7.88 GB/s (PCIe gen4 x4)"
+std::string figure_text(const Result& result, const Metric& metric, const Estimate& found);
+// What the two sides of a comparison are called, and one of its points without what all have in common.
+std::pair<std::string, std::string> sides_of(const Dossier& dossier);
+std::string compared_point(const Dossier& dossier, const Comparison& comparison);
+
+}  // namespace pitot

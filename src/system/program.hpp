@@ -1,0 +1,13 @@
+// Another program, run to its end for what it prints.
+#pragma once
+
+#include "core/text.hpp"
+
+namespace pitot {
+
+// It is found on PATH, and no shell sees its arguments. It reads nothing, and both of its outputs go to
+// `sink`. It stays in the caller's process group, and so ends with that. Returns its wait status, and throws
+// a Failure if it cannot be started.
+int run_to_end(const Words& command, const Sink& sink);
+
+}  // namespace pitot

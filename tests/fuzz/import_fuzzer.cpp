@@ -1,0 +1,25 @@
+// For libFuzzer, by scripts/fuzz: any bytes are either refused with a UsageError, or make a run that can be
+// judged.
+#include <cstdint>
+
+#include "import/assemble.hpp"
+#include "import/log_reader.hpp"
+#include "judge/judge.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
+                                      std::size_t size) {  // NOLINT(readability-identifier-naming)
+  using namespace pitot;
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  try {
+    LogReader reader("opt_all2all.csv");
+    reader.feed(bytes.substr(0, size / 3));
+    reader.feed(bytes.substr(size / 3));
+    Run run;
+    run.verb = "import";
+    assemble({reader.finish()}, {}, run);
+    judge(run);
+  } catch (const UsageError&) {
+    return 0;
+  }
+  return 0;
+}
