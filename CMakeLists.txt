@@ -11,6 +11,7 @@ include(cmake/Embed.cmake)
 
 add_subdirectory(src)
 add_subdirectory(modules)
+include(cmake/Install.cmake)
 
 if(PITOT_TESTS)
   enable_testing()

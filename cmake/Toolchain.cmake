@@ -19,6 +19,11 @@ if(PITOT_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+if(PITOT_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+endif()
+
 if(PITOT_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link -w)
 endif()

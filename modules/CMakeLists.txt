@@ -22,6 +22,7 @@ pitot_embed(module_common kernel_source.inc ${kernels}/dialect_gpu.h ${kernels}/
 
 add_custom_target(modules)
 add_dependencies(pitot modules)
+add_dependencies(transfer modules)
 
 # pitot_module(NAME HEADERS [SOURCE]) builds NAME/NAME.cpp or SOURCE, and gives the vendor's headers as the target NAME_headers.
 function(pitot_module name headers)
@@ -97,6 +98,7 @@ function(pitot_linked_module name package layer)
   endif()
 endfunction()
 pitot_linked_module(render "librsvg-2.0>=2.46" report)
+pitot_linked_module(lp clp plan)
 
 # MPI's binary interface is its header's, so these link their library too.
 function(pitot_mpi_module name package)

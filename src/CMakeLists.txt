@@ -13,7 +13,9 @@ pitot_layer(device USES topology)
 pitot_layer(storage USES stats device LINKS pitot::uring pitot::aio)
 pitot_layer(comm USES device)
 pitot_layer(import USES system LINKS pitot::json pitot::pcre2 pitot::zlib)
-pitot_layer(bench USES storage comm import)
+pitot_layer(plan USES system LINKS pitot::json)
+pitot_layer(executor USES plan device)
+pitot_layer(bench USES storage comm import executor)
 pitot_layer(codec USES stats)
 target_link_libraries(pitot_codec PUBLIC pitot::json)
 pitot_layer(cluster USES codec system)
@@ -22,7 +24,7 @@ pitot_layer(suite USES bench LINKS pitot_config)
 pitot_layer(store USES codec system)
 pitot_layer(judge USES stats)
 pitot_layer(chart USES core)
-pitot_layer(report USES codec chart system LINKS pitot::sqlite)
+pitot_layer(report USES codec chart plan LINKS pitot::sqlite)
 pitot_layer(cli USES runner suite health store judge report LINKS pitot::cli11)
 
 set_property(SOURCE topology/machine.cpp cli/arguments.cpp PROPERTY COMPILE_DEFINITIONS
@@ -41,6 +43,14 @@ pitot_embed(pitot_report page_parts.inc ${PROJECT_SOURCE_DIR}/src/report/page/st
             ${PROJECT_SOURCE_DIR}/src/report/page/sorting.js)
 
 pitot_embed(pitot_topology known_hardware.inc ${PROJECT_SOURCE_DIR}/hardware/known.toml)
+
+# The public library. It offers only what include/pitot declares.
+add_library(transfer SHARED library/transfer.cpp)
+target_include_directories(transfer PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(transfer PRIVATE pitot_executor)
+target_compile_features(transfer INTERFACE cxx_std_17)
+target_link_options(transfer PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/library/exports.map)
+set_target_properties(transfer PROPERTIES OUTPUT_NAME pitot SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_executable(pitot cli/main.cpp)
 target_link_libraries(pitot PRIVATE pitot_cli)

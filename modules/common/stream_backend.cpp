@@ -55,20 +55,25 @@ class StreamBuffer final : public Buffer {
  public:
   StreamBuffer(const Context& context, Bytes size, Memory memory) : size_(size), memory_(memory) {
     if (memory == Memory::pageable) {
-      pageable_.emplace(Mapping::anonymous(size));
+      address_ = pageable_.emplace(Mapping::anonymous(size)).data();
     } else {
-      owned_.emplace(context, memory == Memory::device ? Resource::memory : Resource::pinned_memory, size);
+      address_ =
+          owned_.emplace(context, memory == Memory::device ? Resource::memory : Resource::pinned_memory, size)
+              .get();
     }
   }
+
+  StreamBuffer(void* address, Bytes size) : size_(size), memory_(Memory::device), address_(address) {}
 
   Bytes size() const override { return size_; }
   std::byte* data() const override { return memory_ == Memory::device ? nullptr : address(); }
   void* native_address() const override { return address(); }
-  std::byte* address() const { return owned_ ? static_cast<std::byte*>(owned_->get()) : pageable_->data(); }
+  std::byte* address() const { return static_cast<std::byte*>(address_); }
 
  private:
   Bytes size_;
   Memory memory_;
+  void* address_ = nullptr;
   std::optional<Owned> owned_;
   std::optional<Mapping> pageable_;
 };
@@ -139,8 +144,12 @@ class StreamQueue final : public Queue {
 
   std::unique_ptr<Event> record() override {
     auto event = std::make_unique<StreamEvent>(context_);
-    context_.api.record(stream_.get(), StreamEvent::handle_of(*event));
+    record_again(*event);
     return event;
+  }
+
+  void record_again(Event& event) override {
+    context_.selected().record(stream_.get(), StreamEvent::handle_of(event));
   }
 
   void wait_for(const Event& event) override {
@@ -177,6 +186,9 @@ class StreamDevice final : public Device {
   const DeviceInfo& info() const override { return context_.info; }
   std::unique_ptr<Buffer> allocate(Bytes size, Memory memory) override {
     return std::make_unique<StreamBuffer>(context_, size, memory);
+  }
+  std::unique_ptr<Buffer> borrow(void* address, Bytes size) override {
+    return std::make_unique<StreamBuffer>(address, size);
   }
   std::unique_ptr<Queue> make_queue() override { return std::make_unique<StreamQueue>(context_); }
   PeerPath connect(Device& peer) override {

@@ -82,6 +82,10 @@ class OpenclDevice final : public Device {
   std::unique_ptr<Buffer> allocate(Bytes size, Memory memory) override {
     return make_opencl_buffer(place_, size, memory);
   }
+  std::unique_ptr<Buffer> borrow(void* /*address*/, Bytes /*size*/) override {
+    throw Failure(kinds::absent, "OpenCL's buffers have no addresses, so a program's own cannot be used",
+                  "Use CUDA, HIP or host devices.");
+  }
   std::unique_ptr<Queue> make_queue() override { return make_opencl_queue(place_); }
 
   // OpenCL moves a buffer to whichever device uses it, so from the second time on a copy "between" two GPUs

@@ -58,7 +58,7 @@ class OpenclBuffer final : public Buffer {
 
 class OpenclEvent final : public Event {
  public:
-  explicit OpenclEvent(cl_event event) : event_(event) {}
+  void reset(cl_event event) { event_.reset(event); }
 
   static cl_event handle_of(const Event& event) {
     return dynamic_cast<const OpenclEvent&>(event).event_.get();
@@ -138,12 +138,18 @@ class OpenclQueue final : public Queue {
   }
 
   std::unique_ptr<Event> record() override {
-    cl_event event = nullptr;
-    CL(clEnqueueMarkerWithWaitList, queue_.get(), 0, nullptr, &event);
-    auto owner = std::make_unique<OpenclEvent>(event);
+    auto event = std::make_unique<OpenclEvent>();
+    record_again(*event);
+    return event;
+  }
+
+  // OpenCL's own events serve once.
+  void record_again(Event& event) override {
+    cl_event marker = nullptr;
+    CL(clEnqueueMarkerWithWaitList, queue_.get(), 0, nullptr, &marker);
+    dynamic_cast<OpenclEvent&>(event).reset(marker);
     // Another queue may wait for it, and nothing is sure to start before a flush.
     CL(clFlush, queue_.get());
-    return owner;
   }
 
   void wait_for(const Event& event) override { wait_for_handle(OpenclEvent::handle_of(event)); }

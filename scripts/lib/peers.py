@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import plan_rows
 import report_rows
 import storage_rows
 from pairs import PITOT, Line, compare, estimate, output_of, pitot_metric
@@ -158,6 +159,7 @@ ROWS: dict[str, Callable[[Path, int], list[Line]]] = {
     "parent": parent_growth,
     "import": report_rows.large_log,
     "report": report_rows.large_report,
+    "plan": plan_rows.planning,
 }
 
 

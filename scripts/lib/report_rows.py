@@ -26,12 +26,22 @@ def large_log(scratch: Path, pairs: int) -> list[Line]:
     command = ["time", "--format=%M", str(PITOT), "import", str(log), f"--store={scratch / 'store'}"]
     peak = int(subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()[-1])
     times = [seconds_of(scratch, "import", str(log)) for _ in range(pairs)]
-    return [Line("import: seconds for 200 MB", estimate(times), 3, False, f"at most {peak / 1024:.0f} MiB of memory")]
+    return [
+        Line(
+            "import: seconds for 200 MB",
+            estimate(times),
+            3,
+            False,
+            f"at most {peak / 1024:.0f} MiB of memory",
+        )
+    ]
 
 
 def large_report(scratch: Path, pairs: int) -> list[Line]:
     """From the stored run, of three trials a point."""
-    sweep = "io engine=psync direct=false cache=warm size=64K time=0 block=4K..64K+4K depth=1..625+1 --trials=3"
+    sweep = (
+        "io engine=psync direct=false cache=warm size=64K time=0 block=4K..64K+4K depth=1..625+1 --trials=3"
+    )
     seconds_of(scratch, "run", *sweep.split(), f"dir={scratch}")
     times = [seconds_of(scratch, "report", "--format=html") for _ in range(pairs)]
     return [Line("report: seconds for 10,000 points", estimate(times), 2, False, "as HTML")]

@@ -9,6 +9,7 @@ namespace pitot {
   ENTRY(copy)                   \
   ENTRY(launch)                 \
   ENTRY(collective)             \
+  ENTRY(transfer)               \
   ENTRY(command)
 
 #define PITOT_DECLARE(name) Benchmark name##_benchmark();

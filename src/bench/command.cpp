@@ -103,14 +103,16 @@ class PatternReader {
 
  private:
   void take(const Line& line) {
-    const std::optional<Match> match = pattern_.find(line.text);
-    for (std::size_t group = 0; match && group < metrics_.size(); ++group) {
-      if (!metrics_[group].empty() && !(*match)[group + 1].empty())
-        found_[metrics_[group]] = trim((*match)[group + 1]);
+    for (auto match = pattern_.find(line.text); match && !(*match)[0].empty();
+         match = pattern_.find(line.text, static_cast<std::size_t>((*match)[0].end() - line.text.begin()))) {
+      for (std::size_t group = 0; group < metrics_.size(); ++group) {
+        if (!metrics_[group].empty() && !(*match)[group + 1].empty())
+          found_[metrics_[group]] = trim((*match)[group + 1]);
+      }
     }
   }
 
-  Pattern pattern_;
+  Regex pattern_;
   Words metrics_;
   double factor_;
   LineSplitter splitter_;

@@ -12,8 +12,8 @@ namespace pitot {
 namespace {
 
 // A shell's ${name} is none.
-const Pattern& placeholder() {
-  static const Pattern pattern(R"((?<!\$)\{([A-Za-z_]\w*)\})");
+const Regex& placeholder() {
+  static const Regex pattern(R"((?<!\$)\{([A-Za-z_]\w*)\})");
   return pattern;
 }
 
@@ -29,7 +29,7 @@ Metric metric_in(const std::string& unit) {
 // Counts, sizes and durations may be ranges, and are plotted as numbers. A value that pitot would spell
 // otherwise than it was typed stays text, since the program may not take that spelling.
 Parameter parameter_for(const std::string& name, const std::string& values) {
-  static const Pattern range(R"(^\d[\w.]*\.\.\d)");
+  static const Regex range(R"(^\d[\w.]*\.\.\d)");
   const Words items = split(values, ',');
   for (const Type type : {Type::count, Type::size, Type::duration}) {
     Parameter parameter{.name = name, .type = type, .summary = "The program's"};
@@ -126,7 +126,7 @@ Declaration command_declaration() {
 }
 
 Declaration declare_command(const Words& assignments, const Words& program, Draft& draft) {
-  static const Pattern assignment(R"((?s)^([A-Za-z_]\w*)=(.*)$)");
+  static const Regex assignment(R"((?s)^([A-Za-z_]\w*)=(.*)$)");
   if (program.empty())
     throw UsageError("command needs a program, after --",
                      "Try `pitot run command n=1..8 -- xz -T{n} -kf FILE`.");
@@ -152,7 +152,7 @@ Declaration declare_command(const Words& assignments, const Words& program, Draf
 }
 
 Words group_metrics(const std::string& pattern, const std::string& unit) {
-  Words names = Pattern(pattern).group_names();
+  Words names = Regex(pattern).group_names();
   if (names.empty())
     throw UsageError("the pattern has no group", "Put brackets round the figure, as in 'took ([0-9.]+) ms'.");
   if (contains(names, "elapsed"))

@@ -109,6 +109,34 @@ const Option all_options[] = {
      }},
     {emit_options, "--emit", "TOOL", "Print the best setting alone, for deepspeed or fio",
      [](Options& options, const std::string& text) { options.emitter = &emitter_named(text); }},
+    {plan_options, "--topology", "FILE", "Anything that `pitot topo` reads, instead of this machine",
+     [](Options& options, const std::string& text) { options.plan.topology = not_empty(text); }},
+    {plan_options, "--gpus", "LIST", "Only these, in this order, as in 0,2,4-7",
+     [](Options& options, const std::string& text) { options.plan.gpus = not_empty(text); }},
+    {plan_options, "--root", "N", "Of a scatter, gather or broadcast (default 0)",
+     [](Options& options, const std::string& text) { options.plan.root = small_count(text, 0); }},
+    {plan_options, "--size", "SIZE", "All shares together; small ones want few copies",
+     [](Options& options, const std::string& text) { options.plan.size = parse_size(text); }},
+    {plan_options, "--table", "FILE", "Uneven sizes: a row for each sender",
+     [](Options& options, const std::string& text) { options.plan.table = not_empty(text); }},
+    {plan_options, "--method", "NAME", "optimal (the default), direct or rings",
+     [](Options& options, const std::string& text) { options.plan.method = text; }},
+    {plan_options, "--sync", nullptr, "Plan for a barrier after each step",
+     [](Options& options, const std::string& /*text*/) { options.plan.sync = true; }},
+    {plan_options, "--pcie", nullptr, "Use PCIe too where links would do",
+     [](Options& options, const std::string& /*text*/) { options.plan.pcie = true; }},
+    {plan_options, "--measured", "RUN", "Take each pair's rate from this run of `copy` or `check`",
+     [](Options& options, const std::string& text) { options.plan.measured = not_empty(text); }},
+    {plan_options, "--link-rate", "RATE", "Of one link (default 24.25GB/s for NVLink)",
+     [](Options& options, const std::string& text) {
+       options.plan.link_rate = Rate{parse_limit(text, units::rate)};
+       if (options.plan.link_rate < Rate{1e3} || options.plan.link_rate > Rate{1e15})
+         throw UsageError("no link has that rate");
+     }},
+    {plan_options, "--copy-cost", "TIME", "Of queueing one copy (default 12us)",
+     [](Options& options, const std::string& text) { options.plan.copy_cost = parse_duration(text); }},
+    {plan_options, "-o,--output", "PLAN", "Write the plan here, and not to standard output",
+     [](Options& options, const std::string& text) { options.output_files.push_back(not_empty(text)); }},
     {topo_options, "--links", "HOW", "Read NV# cells as direct or switched, where FILE leaves it open",
      [](Options& options, const std::string& text) {
        options.switched =

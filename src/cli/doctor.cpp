@@ -8,6 +8,7 @@
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "device/host_kernels.hpp"
+#include "plan/linear_program.hpp"
 #include "report/listing.hpp"
 #include "report/text_parts.hpp"
 #include "runner/clocks.hpp"
@@ -107,12 +108,12 @@ Note limits_note() {
           formatted("{} from {}", measure_text(modules->peak.per_second, units::rate), modules->description)};
 }
 
-Note render_note() {
+Note module_note(const std::string& name, void (*load)(), const char* ability) {
   try {
-    check_renderer();
-    return {"render module", "PNG and PDF can be drawn"};
+    load();
+    return {name + " module", ability};
   } catch (const Failure& failure) {
-    return {"render module", failure.what(), failure.problem().remedy};
+    return {name + " module", failure.what(), failure.problem().remedy};
   }
 }
 
@@ -164,7 +165,8 @@ Outcome perform_doctor(const Options& options, const Catalogue& /*catalogue*/) {
     notes.push_back(library_note(mpi, load_module<Mpi>(mpi, "pitot_make_mpi")));
   if (!inventory.gpus.empty() && !inventory.gpus[0].is_cpu)
     notes.push_back(library_note("nccl", load_gpu_collectives(split(inventory.gpus[0].name, ':').front())));
-  notes.push_back(render_note());
+  notes.push_back(module_note("render", check_renderer, "PNG and PDF can be drawn"));
+  notes.push_back(module_note("lp", [] { make_linear_program(); }, "optimal plans can be made"));
   if (!inventory.failure.message.empty())
     notes.push_back({"GPU drivers", inventory.failure.message, "Look in dmesg."});
   if (const auto leftover = leftover_clock_lock())

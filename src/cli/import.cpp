@@ -73,7 +73,7 @@ std::vector<Log> read_logs(const Options& options) {
     check_outputs_spare(options, source.file);
     Log log = read_log(source.file, given);
     if (log.tools.empty() && source.named) throw unrecognised(log.source);
-    if (log.tools.empty())
+    if (log.tools.empty() && log.findings.empty())
       log.findings = {{Verdict::warn,
                        {log.source},
                        {"not-read", "it is no tool's output that pitot knows, and was passed over"}}};

@@ -18,17 +18,19 @@ void check_output_files(const Options& options) {
                      formatted("Give -o FILE{} instead.", options.format->extension));
   for (const std::string& file : options.output_files) {
     format_of_file(file).check();
-    std::error_code ignored;
-    const Path folder = std::filesystem::absolute(file, ignored).parent_path();
-    int code = std::filesystem::is_directory(file, ignored) ? EISDIR : 0;
-    if (::access(folder.c_str(), W_OK | X_OK) != 0 ||
-        (path_exists(file) && ::access(file.c_str(), W_OK) != 0))
-      code = errno;
-    if (code != 0) {
-      throw UsageError(formatted("cannot write {}: {}", file, error_text(code)),
-                       "Give -o a file in a folder that you can write to.");
-    }
+    check_writable(file);
   }
+}
+
+void check_writable(const std::string& file) {
+  std::error_code ignored;
+  const Path folder = std::filesystem::absolute(file, ignored).parent_path();
+  int code = std::filesystem::is_directory(file, ignored) ? EISDIR : 0;
+  if (::access(folder.c_str(), W_OK | X_OK) != 0 || (path_exists(file) && ::access(file.c_str(), W_OK) != 0))
+    code = errno;
+  if (code != 0)
+    throw UsageError(formatted("cannot write {}: {}", file, error_text(code)),
+                     "Give -o a file in a folder that you can write to.");
 }
 
 void check_outputs_spare_inputs(const Options& options, const Run& run) {

@@ -7,6 +7,7 @@ namespace pitot {
 
 // Throws a UsageError for a file that could not be written, so that this is known before measuring.
 void check_output_files(const Options& options);
+void check_writable(const std::string& file);
 
 // Throws a UsageError if one of them is a file that the run measures.
 void check_outputs_spare_inputs(const Options& options, const Run& run);

@@ -14,10 +14,9 @@ namespace pitot {
 Outcome perform_topo(const Options& options, const Catalogue& /*catalogue*/) {
   if (options.words.empty() && options.switched)
     throw UsageError("--links is for a saved topology", "Give a FILE, or leave it out.");
-  const std::string file = options.words.empty() ? "" : options.words[0];
+
   const Graph graph = options.words.empty() ? live_graph(discover_host(), survey_gpus(false), system_root())
-                                            : read_graph(read_text(file == "-" ? "/dev/stdin" : file, 8_MiB),
-                                                         file, options.switched);
+                                            : read_graph_file(options.words[0], options.switched);
   print_result([&](const Sink& sink) { write_graph(graph, *options.format, style_of(STDOUT_FILENO), sink); });
   return Outcome::passed;
 }

@@ -30,6 +30,11 @@ constexpr Verb table[] = {
     {"topo", "[FILE]", 1, "Show this machine's topology, or a saved one",
      "  pitot topo\n  nvidia-smi topo -m > node.txt; pitot topo node.txt --format json", topo_options,
      perform_topo},
+    {"plan", "make TYPE | check PLAN", 2, "Make, verify and price GPU-to-GPU transfer plans",
+     "  pitot plan make all2all -o plan.json\n  pitot plan make broadcast --topology node.txt --root 2 "
+     "--size 64M -o plan.json\n"
+     "  pitot plan check plan.json --topology node.txt\n\nA TYPE is all2all, scatter, gather or broadcast.",
+     plan_options | topo_options | store_options, perform_plan},
     {"as", "TOOL [ITS FLAGS...]", 0, "Take the flags and print the output of another tool",
      "  pitot as ds_io --read --folder /scratch --io_size 1G\n"
      "  pitot as bandwidthTest --device=all --csv\n  ln -s pitot bandwidthTest; ./bandwidthTest --htod",

@@ -16,6 +16,21 @@ namespace pitot {
 
 struct Verb;
 
+// Of `pitot plan`.
+struct PlanOptions {
+  std::optional<std::string> topology;
+  std::optional<std::string> gpus;
+  std::optional<std::string> measured;
+  std::optional<std::string> table;
+  std::optional<std::string> method;
+  std::optional<std::size_t> root;
+  std::optional<Bytes> size;
+  std::optional<Rate> link_rate;
+  std::optional<Seconds> copy_cost;
+  bool pcie = false;
+  bool sync = false;
+};
+
 struct Options {
   const Verb* verb = nullptr;
   Instant start;
@@ -23,6 +38,7 @@ struct Options {
   Words words;    // What follows the verb and is no option.
   Words program;  // In `run` and `tune`, what follows the --.
   Words versus;
+  PlanOptions plan;
 
   const Format* format = nullptr;
   Words output_files;
@@ -94,6 +110,7 @@ Outcome perform_run(const Options& options, const Catalogue& catalogue);
 Outcome perform_tune(const Options& options, const Catalogue& catalogue);
 Outcome perform_scan(const Options& options, const Catalogue& catalogue);
 Outcome perform_topo(const Options& options, const Catalogue& catalogue);
+Outcome perform_plan(const Options& options, const Catalogue& catalogue);
 Outcome perform_as(const Options& options, const Catalogue& catalogue);
 Outcome perform_list(const Options& options, const Catalogue& catalogue);
 Outcome perform_runs(const Options& options, const Catalogue& catalogue);

@@ -83,7 +83,8 @@ void append_item(const Parameter& parameter, std::string_view raw, Values& value
   if (item.empty()) throw UsageError("a value is empty", "Give a value, and one between every two commas.");
   if (values.size() >= most_points) throw too_many(item);
 
-  const bool is_word = item.front() > '9' && !parameter.choices.empty() && parameter.type != Type::device;
+  const bool is_word = item.front() > '9' && !parameter.choices.empty() && parameter.type != Type::device &&
+                       parameter.type != Type::path;
   if (contains(parameter.choices, lower(item))) {
     values.emplace_back(lower(item));
   } else if (parameter.type == Type::choice || is_word) {

@@ -40,7 +40,8 @@ struct Graph {
   // From each GPU to each GPU and then each NIC, by PCIe: PIX, PXB, PHB, NODE, SYS, or PCIe if it is not
   // known.
   std::vector<Words> routes;
-  Words notes;  // What the source left open, and how it was taken.
+  bool has_pcie = true;  // False for a bare graph of links, which says nothing of other paths.
+  Words notes;           // What the source left open, and how it was taken.
 
   // Gives every pair no links and an unknown route.
   void clear_links() {

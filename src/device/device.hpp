@@ -85,6 +85,11 @@ class Queue {
   virtual void copy(Spot to, Spot from, Bytes size) = 0;
   virtual void launch(const KernelCall& call) = 0;
   virtual std::unique_ptr<Event> record() = 0;
+  // The same in an event that this queue made, which has happened, and for which nothing is still waiting.
+  virtual void record_again(Event& event) = 0;
+  // After this, so many copies, waits and calls of record_again can be queued at once without pitot
+  // allocating.
+  virtual void reserve(std::size_t /*work*/) {}
   // Later work waits for `event`, which may be from another queue of the same back end.
   virtual void wait_for(const Event& event) = 0;
   // With work queued behind a gate, the cost of queueing it is not in its time. Copies of pageable memory
@@ -119,6 +124,9 @@ class Device {
   virtual ~Device() = default;
   virtual const DeviceInfo& info() const = 0;
   virtual std::unique_ptr<Buffer> allocate(Bytes size, Memory memory) = 0;
+  // Memory of this device that someone else has allocated, and will free. Throws a Failure where the back end
+  // has no addresses.
+  virtual std::unique_ptr<Buffer> borrow(void* address, Bytes size) = 0;
   virtual std::unique_ptr<Queue> make_queue() = 0;
   // Opens the best path from this device's queues to the memory of another of the same back end.
   virtual PeerPath connect(Device& peer) = 0;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <future>
+#include <optional>
 
 #include "device/bounds.hpp"
 #include "device/team.hpp"
@@ -15,14 +15,18 @@ namespace {
 
 class HostBuffer final : public Buffer {
  public:
-  HostBuffer(Bytes size, Memory memory) : mapping_(Mapping::anonymous(size)), memory_(memory) {}
+  HostBuffer(Bytes size, Memory memory)
+      : mapping_(Mapping::anonymous(size)), bytes_(mapping_->bytes()), memory_(memory) {}
+  HostBuffer(void* address, Bytes size)
+      : bytes_(static_cast<std::byte*>(address), size.count), memory_(Memory::device) {}
 
-  Bytes size() const override { return {mapping_.bytes().size()}; }
-  std::byte* data() const override { return memory_ == Memory::device ? nullptr : mapping_.data(); }
-  std::byte* address() const { return mapping_.data(); }
+  Bytes size() const override { return {bytes_.size()}; }
+  std::byte* data() const override { return memory_ == Memory::device ? nullptr : address(); }
+  std::byte* address() const { return bytes_.data(); }
 
  private:
-  Mapping mapping_;
+  std::optional<Mapping> mapping_;
+  std::span<std::byte> bytes_;
   Memory memory_;
 };
 
@@ -33,23 +37,44 @@ std::byte* address_of(Spot spot) {
 
 Word* words_of(Buffer* buffer) { return reinterpret_cast<Word*>(address_of({buffer})); }
 
-class HostEvent final : public Event {
+// It is to come until it is set.
+class Moment {
  public:
-  explicit HostEvent(std::shared_future<Instant> moment) : moment_(std::move(moment)) {}
-
-  const std::shared_future<Instant>& moment() const { return moment_; }
-  Seconds since(const Event& earlier) const override {
-    return moment_.get() - dynamic_cast<const HostEvent&>(earlier).moment_.get();
+  void set(std::optional<Instant> instant) {
+    const std::scoped_lock lock(mutex_);
+    instant_ = instant;
+    changed_.notify_all();
+  }
+  Instant get() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return instant_.has_value(); });
+    return *instant_;
+  }
+  void wait_at_most(Seconds time) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, time, [this] { return instant_.has_value(); });
   }
 
+  static Moment& of(const Errand& errand) { return *static_cast<Moment*>(errand.held.get()); }
+
  private:
-  std::shared_future<Instant> moment_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::optional<Instant> instant_;
 };
 
-class HostGate final : public Gate {
- public:
-  // A promise that is dropped wakes whoever waits for it.
-  std::promise<void> shut;
+struct HostEvent final : Event {
+  std::shared_ptr<Moment> moment = std::make_shared<Moment>();
+
+  Seconds since(const Event& earlier) const override {
+    return moment->get() - dynamic_cast<const HostEvent&>(earlier).moment->get();
+  }
+};
+
+struct HostGate final : Gate {
+  std::shared_ptr<Moment> opening = std::make_shared<Moment>();
+
+  ~HostGate() override { opening->set(Clock::now()); }
 };
 
 class HostQueue final : public Queue {
@@ -59,8 +84,8 @@ class HostQueue final : public Queue {
 
   void copy(Spot to, Spot from, Bytes size) override {
     check_copy(to, from, size);
-    team_.post_alone(
-        [to = address_of(to), from = address_of(from), size] { std::memmove(to, from, size.count); });
+    team_.post_alone({[](const Errand& copy) { std::memmove(copy.to, copy.from, copy.size); }, address_of(to),
+                      address_of(from), size.count});
   }
 
   void launch(const KernelCall& call) override {
@@ -74,19 +99,29 @@ class HostQueue final : public Queue {
   }
 
   std::unique_ptr<Event> record() override {
-    const auto promise = std::make_shared<std::promise<Instant>>();
-    auto event = std::make_unique<HostEvent>(promise->get_future());
-    team_.post_alone([promise] { promise->set_value(Clock::now()); });
+    auto event = std::make_unique<HostEvent>();
+    record_again(*event);
     return event;
   }
 
+  void record_again(Event& event) override {
+    const std::shared_ptr<Moment>& moment = dynamic_cast<HostEvent&>(event).moment;
+    moment->set(std::nullopt);
+    team_.post_alone(
+        {.act = [](const Errand& errand) { Moment::of(errand).set(Clock::now()); }, .held = moment});
+  }
+
+  void reserve(std::size_t work) override { team_.reserve(work); }
+
   void wait_for(const Event& event) override {
-    team_.post_alone([moment = dynamic_cast<const HostEvent&>(event).moment()] { moment.wait(); });
+    team_.post_alone({.act = [](const Errand& errand) { Moment::of(errand).get(); },
+                      .held = dynamic_cast<const HostEvent&>(event).moment});
   }
 
   std::unique_ptr<Gate> hold() override {
     auto gate = std::make_unique<HostGate>();
-    team_.post_alone([opened = gate->shut.get_future().share()] { opened.wait_for(5s); });
+    team_.post_alone(
+        {.act = [](const Errand& errand) { Moment::of(errand).wait_at_most(5s); }, .held = gate->opening});
     return gate;
   }
 
@@ -112,6 +147,9 @@ class HostDevice final : public Device {
   const DeviceInfo& info() const override { return info_; }
   std::unique_ptr<Buffer> allocate(Bytes size, Memory memory) override {
     return std::make_unique<HostBuffer>(size, memory);
+  }
+  std::unique_ptr<Buffer> borrow(void* address, Bytes size) override {
+    return std::make_unique<HostBuffer>(address, size);
   }
   PeerPath connect(Device& /*peer*/) override { return PeerPath::direct; }
   std::unique_ptr<Queue> make_queue() override {

@@ -28,16 +28,23 @@ void Team::stop() {
   changed_.notify_all();
 }
 
-void Team::add(std::function<void(Share)> work, Index workers) {
+void Team::add(Task task) {
   const std::scoped_lock lock(mutex_);
-  tasks_.push_back({std::move(work), workers, workers, ++posted_});
+  if (spare_.empty()) spare_.emplace_back();
+  task.unfinished = task.workers;
+  task.number = ++posted_;
+  spare_.front() = std::move(task);
+  tasks_.splice(tasks_.end(), spare_, spare_.begin());
   changed_.notify_all();
 }
 
-void Team::post(std::function<void(Share)> task) { add(std::move(task), size_); }
+void Team::post(std::function<void(Share)> task) { add({.work = std::move(task), .workers = size_}); }
 
-void Team::post_alone(std::function<void()> task) {
-  add([task = std::move(task)](Share /*share*/) { task(); }, 1);
+void Team::post_alone(Errand errand) { add({.errand = std::move(errand), .workers = 1}); }
+
+void Team::reserve(std::size_t errands) {
+  const std::scoped_lock lock(mutex_);
+  spare_.resize(std::max(spare_.size(), errands));
 }
 
 void Team::finish() {
@@ -57,7 +64,8 @@ void Team::serve(Index worker) {
     std::exception_ptr failure;
     lock.unlock();
     try {
-      task.work({worker, task.workers});
+      if (task.work) task.work({worker, task.workers});
+      if (!task.work) task.errand.act(task.errand);
     } catch (...) {
       failure = std::current_exception();
     }
@@ -65,7 +73,8 @@ void Team::serve(Index worker) {
     if (!failure_) failure_ = failure;
     done = task.number;
     if (--task.unfinished > 0) continue;
-    tasks_.pop_front();
+    task = {};
+    spare_.splice(spare_.end(), tasks_, tasks_.begin());
     changed_.notify_all();
   }
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <condition_variable>
-#include <deque>
 #include <exception>
 #include <functional>
+#include <list>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -13,6 +14,15 @@
 #include "topology/host.hpp"
 
 namespace pitot {
+
+// Work that can be posted without allocating, as a std::function cannot.
+struct Errand {
+  void (*act)(const Errand&) = nullptr;
+  void* to = nullptr;
+  const void* from = nullptr;
+  std::size_t size = 0;
+  std::shared_ptr<void> held;
+};
 
 class Team {
  public:
@@ -26,26 +36,30 @@ class Team {
   // Every thread runs `task` with its own share, once the task before it is done.
   void post(std::function<void(Share)> task);
   // Only the first thread runs it.
-  void post_alone(std::function<void()> task);
+  void post_alone(Errand errand);
+  // Makes room for so many errands at once.
+  void reserve(std::size_t errands);
   // Waits for all tasks, and throws the first failure among them.
   void finish();
 
  private:
   struct Task {
     std::function<void(Share)> work;
-    Index workers;
-    Index unfinished;
-    std::uint64_t number;
+    Errand errand;  // Where there is no work.
+    Index workers = 0;
+    Index unfinished = 0;
+    std::uint64_t number = 0;
   };
 
-  void add(std::function<void(Share)> work, Index workers);
+  void add(Task task);
   void serve(Index worker);
   void stop();
 
   Index size_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Task> tasks_;
+  std::list<Task> tasks_;
+  std::list<Task> spare_;
   std::uint64_t posted_ = 0;
   bool stopping_ = false;
   std::exception_ptr failure_;

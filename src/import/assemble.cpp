@@ -51,7 +51,10 @@ using Rows = std::vector<const Row*>;
 
 Parameter parameter_for(const Setting& setting) {
   constexpr Type types[] = {Type::flag, Type::count, Type::size, Type::duration, Type::text};
-  return {.name = setting.name, .type = types[setting.value.index()], .summary = "From the log"};
+  return {.name = setting.name,
+          .type = types[setting.value.index()],
+          .summary = "From the log",
+          .role = setting.name == "piece" ? Role::workload : Role::searched};
 }
 
 // Only what the rows have, and first a metric that all of the good ones have.

@@ -15,12 +15,13 @@ class BandwidthTestReader final : public Reader {
   }
 
   void take(const Line& line) override {
-    static const Pattern device(R"(^Device (\d+): (.+))");
-    static const Pattern section(R"(^(H|D)\w+ to (H|D)\w+ Bandwidth, (\d+) Device)");
-    static const Pattern headings(R"(^Transfer Size.*\((MB|GB)/s\))");
-    static const Pattern row(R"(^(\d+)(?:\s+(\S+))?$)");
-    static const Pattern record(
+    static const Regex device(R"(^Device (\d+): (.+))");
+    static const Regex section(R"(^(H|D)\w+ to (H|D)\w+ Bandwidth, (\d+) Device)");
+    static const Regex headings(R"(^Transfer Size.*\((MB|GB)/s\))");
+    static const Regex row(R"(^(\d+)(?:\s+(\S+))?$)");
+    static const Regex record(
         R"(^bandwidthTest-(H|D)2(H|D)(?:-(\w+))?, Bandwidth = (\S+) (MB|GB)/s, .* Size = (\d+) bytes, NumDevsUsed = (\d+))");
+    static const Regex mixed(R"(^\d+\s|\d\s{2,}\d+\.\d$)");
     has_begun_ = true;
     if (const auto match = device.find(line.text); match && devices_.size() < 1024) {
       devices_.push_back(formatted("cuda:{}", (*match)[1]));
@@ -41,8 +42,8 @@ class BandwidthTestReader final : public Reader {
       unit_ = (*fields)[5];
       used_ = (*fields)[7];
       add(line, (*fields)[6], (*fields)[4]);
-    } else if (line.text.starts_with("bandwidthTest-") ||
-               (!unit_.empty() && !has_ended_ && whole_number(words_of(line.text)[0]))) {
+    } else if (line.text.find("bandwidthTest-") != std::string_view::npos ||
+               (!unit_.empty() && !has_ended_ && mixed.is_in(line.text))) {
       log_.reject(line.number, in_quotes(line.text) + " is cut short or damaged");
     } else if (line.text.starts_with("Result = ")) {
       has_ended_ = true;

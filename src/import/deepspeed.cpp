@@ -19,7 +19,7 @@ class DeepSpeedReader final : public Reader {
   }
 
   void take(const Line& line) override {
-    static const Pattern speed(R"(^E2E (Read|Write) Speed = (?:(\S+) GB/sec)?)");
+    static const Regex speed(R"(^E2E (Read|Write) Speed = (?:(\S+) GB/sec)?)");
     if (line.text.find("Namespace(") != std::string_view::npos) take_arguments(line.text);
     if (line.text.find("Validation") != std::string_view::npos &&
         line.text.find("False") != std::string_view::npos)
@@ -52,8 +52,8 @@ class DeepSpeedReader final : public Reader {
 
   // In the classic sweep's names t is threads and p processes. In ds_nvme_tune's, p is threads.
   void take_name() {
-    static const Pattern name(name_expression);
-    static const Pattern part(R"(^(t|p|d|bs|ftd)(\d{1,9})([KMGkmg]?)$)");
+    static const Regex name(name_expression);
+    static const Regex part(R"(^(t|p|d|bs|ftd)(\d{1,9})([KMGkmg]?)$)");
     const auto match = name.find(log_.source);
     if (!match) return;
     set("submit", (*match)[2] == "single" ? "single" : "batch");
@@ -73,7 +73,7 @@ class DeepSpeedReader final : public Reader {
 
   void take_arguments(std::string_view text) {
     const auto value_of = [&](const std::string& key) -> std::string {
-      const auto match = Pattern("\\b" + key + R"(='?(\d{1,12}[KMG]?|True|False)\b)").find(text);
+      const auto match = Regex("\\b" + key + R"(='?(\d{1,12}[KMG]?|True|False)\b)").find(text);
       return match ? std::string((*match)[1]) : "";
     };
     if (value_of("gpu") == "True") set("target", value_of("use_gds") == "True" ? "gds" : "device");
@@ -98,7 +98,7 @@ class DeepSpeedReader final : public Reader {
 }  // namespace
 
 bool is_deepspeed_log(const std::string& source) {
-  static const Pattern name(name_expression);
+  static const Regex name(name_expression);
   return name.is_in(source);
 }
 

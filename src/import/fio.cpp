@@ -45,6 +45,16 @@ void add_side(const Json& side, const std::string& prefix, bool alone, Figures& 
   }
 }
 
+// To fio, 4k and 4KB are 4,096 bytes, and 4KiB is 4,000.
+Bytes size_in(const std::string& text) {
+  Bytes size = parse_size(text);
+  const std::size_t mark = lower(text).find('i');
+  for (std::size_t power = mark == std::string::npos ? 0 : std::string("kmg").find(lower(text)[mark - 1]) + 1;
+       power > 0; --power)
+    size = size / 1024 * 1000;
+  return size;
+}
+
 std::vector<Setting> settings_of(const Json& options) {
   std::vector<Setting> settings;
   const auto option = [&](const char* name) {
@@ -53,12 +63,13 @@ std::vector<Setting> settings_of(const Json& options) {
   if (const std::string way = option("rw") + option("readwrite"); !way.empty())
     settings.push_back({"pattern", way.starts_with("rand") ? "random" : "seq"});
   if (const std::string block = option("bs") + option("blocksize"); !block.empty()) {
-    static const Pattern one_size(R"(^\d{1,9}[kKmMgG]?i?[bB]?$)");
-    settings.push_back({"block", one_size.is_in(block) ? Value{parse_size(block)} : Value{block}});
+    static const Regex one_size(R"(^\d{1,9}[kKmMgG]?i?[bB]?$)");
+    settings.push_back({"block", one_size.is_in(block) ? Value{size_in(block)} : Value{block}});
   }
-  for (const auto& [theirs, ours] : {std::pair{"iodepth", "depth"},
-                                     {"numjobs", options.contains("thread") ? "threads" : "procs"},
-                                     {"rwmixread", "read_percent"}}) {
+  for (const auto& [theirs, ours] :
+       {std::pair{"iodepth", "depth"},
+        {"numjobs", options.contains("thread") && option("thread") != "0" ? "threads" : "procs"},
+        {"rwmixread", "read_percent"}}) {
     if (const auto count = whole_number(option(theirs))) settings.push_back({ours, *count});
   }
   for (const auto& [theirs, ours] : {std::pair{"filename", "file"}, {"directory", "dir"}}) {
@@ -71,7 +82,7 @@ std::vector<Setting> settings_of(const Json& options) {
   return settings;
 }
 
-Row row_of(const std::vector<const Json*>& clones, Json options, std::size_t line, const Log& log) {
+Row row_of(const std::vector<const Json*>& clones, Json options, std::size_t line, Log& log) {
   const Json& first = *clones[0];
   options.update(first.value("job options", Json::object()));
   Row row{"io", settings_of(options), {}, first.at("jobname"), first.value("hostname", "")};
@@ -100,6 +111,17 @@ Row row_of(const std::vector<const Json*>& clones, Json options, std::size_t lin
   if (sides.empty())
     row.trial = Trial::failed(
         {kinds::error, formatted("{}:{}: the job {} moved no data", log.source, line, in_quotes(row.title))});
+  // group_reporting adds up unlike jobs under the options of one of them, which shows in the mean request.
+  const Setting* block = find_named(row.settings, "block");
+  if (const Bytes* size = block != nullptr ? std::get_if<Bytes>(&block->value) : nullptr;
+      size != nullptr && !sides.empty() && figures["iops"] > 100 &&
+      std::abs(figures["bandwidth"] / figures["iops"] / size->as_double() - 1) > 0.2) {
+    log.find(Verdict::warn, line,
+             {"mixed-jobs", formatted("the requests of {} are not of its block size, so it may be the sum of "
+                                      "unlike jobs; its settings were left out",
+                                      in_quotes(row.title))});
+    std::erase_if(row.settings, [](const Setting& setting) { return setting.name != "op"; });
+  }
   for (const auto& [name, value] : figures) row.trial.readings.push_back({name, value});
   return row;
 }
@@ -125,6 +147,14 @@ void read_fio(const std::string& text, std::size_t line, Log& log) {
       if (jobs.empty() || !is_like(jobs.back()[0])) jobs.emplace_back();
       jobs.back().push_back(&job);
     }
+    // With --status-interval it prints its totals so far, again and again, and only the last count.
+    if (!jobs.empty() && log.provisional > 0 && log.provisional <= log.rows.size() &&
+        log.rows[log.rows.size() - log.provisional].title == jobs[0][0]->at("jobname"))
+      log.rows.resize(log.rows.size() - log.provisional);
+    log.provisional =
+        std::ranges::any_of(jobs, [](const auto& clones) { return clones[0]->value("eta", 0.0) > 0; })
+            ? jobs.size()
+            : 0;
     for (const std::vector<const Json*>& clones : jobs) {
       log.add(row_of(clones, json.value("global options", Json::object()), line, log));
       const std::string& host = log.rows.back().hosts;

@@ -17,14 +17,14 @@ class HpcgReader final : public Reader {
   }
 
   void take(const Line& line) override {
-    static const Pattern domain(R"(^(\d+x\d+x\d+) local domain)");
-    static const Pattern grid(R"(^(\d{1,5})x(\d{1,5})x(\d{1,5}) process grid)");
-    static const Pattern gpu(R"(^GPU: '(.*)')");
-    static const Pattern side(R"((?:^|::)n[xyz][=:]\s*(\d+)$)");
-    static const Pattern processes(R"(Distributed Processes[=:]\s*(\d{1,9})$)");
-    static const Pattern residual(R"((?:scaled res mean:|Scaled residual mean[=:])\s*(\S+))");
-    static const Pattern final_rate(R"(^final\s*=\s*(\S+) GF)");
-    static const Pattern rating(R"(HPCG result is (VALID|INVALID)(?:.*rating of\s*[=:]\s*(\S*))?)");
+    static const Regex domain(R"(^(\d+x\d+x\d+) local domain)");
+    static const Regex grid(R"(^(\d{1,5})x(\d{1,5})x(\d{1,5}) process grid)");
+    static const Regex gpu(R"(^GPU: '(.*)')");
+    static const Regex side(R"((?:^|::)n[xyz][=:]\s*(\d+)$)");
+    static const Regex processes(R"(Distributed Processes[=:]\s*(\d{1,9})$)");
+    static const Regex residual(R"((?:scaled res mean:|Scaled residual mean[=:])\s*(\S+))");
+    static const Regex final_rate(R"(^final\s*=\s*(\S+) GF)");
+    static const Regex rating(R"(HPCG result is (VALID|INVALID)(?:.*rating of\s*[=:]\s*(\S*))?)");
     has_begun_ = true;
     if (const auto match = domain.find(line.text)) sides_ = split((*match)[1], 'x');
     if (const auto match = grid.find(line.text))

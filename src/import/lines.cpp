@@ -7,7 +7,7 @@
 #include "core/format.hpp"
 #include "core/problem.hpp"
 #include "core/quantity.hpp"
-#include "import/pattern.hpp"
+#include "import/regex.hpp"
 
 namespace pitot {
 namespace {
@@ -21,7 +21,7 @@ constexpr const char* lead_expression =
     R"(|\[ *\d+\.\d+\]|[12]\d{9}\.\d+(?=\s)|std(?:out|err) F(?=\s|$)){1,32}+)";
 
 std::string_view without_lead(std::string_view text) {
-  static const Pattern lead(lead_expression);
+  static const Regex lead(lead_expression);
   const auto match = lead.find(text);
   return trim(text.substr(match ? (*match)[0].size() : 0));
 }
@@ -105,8 +105,8 @@ void LineSplitter::split_text(std::string_view text) {
 
 void LineSplitter::emit(std::string_view raw, bool ended) {
   // Colours, with or without their escape byte; a terminal's title; the BOM of a file that was appended.
-  static const Pattern codes(R"(\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\x07]*\x07|\x1b\(B|\xef\xbb\xbf)");
-  static const Pattern spaces(R"(\xc2\xa0|\[\d+,\d+\]<std(?:out|err)>:)");
+  static const Regex codes(R"(\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\x07]*\x07|\x1b\(B|\xef\xbb\xbf)");
+  static const Regex spaces(R"(\xc2\xa0|\[\d+,\d+\]<std(?:out|err)>:)");
   refuse_if_long(raw);
   const auto has = [&](char c) { return raw.find(c) != std::string_view::npos; };
   std::string plain;

@@ -36,6 +36,21 @@ void Log::find(Verdict verdict, std::size_t line, Problem problem) {
   findings.push_back({verdict, {source}, std::move(problem)});
 }
 
+void Log::absorb(Log other, const std::string& host) {
+  for (const std::string& tool : other.tools) add_once(tools, tool);
+  for (Row& row : other.rows) {
+    if (row.hosts.empty() || row.hosts == "localhost") row.hosts = host;
+    add(std::move(row));
+  }
+  for (Machine& own : other.machines) {
+    if (own.host == unknown_host || own.host == "localhost") own.host = host;
+    machines.push_back(std::move(own));
+  }
+  if (other.machines.empty() && !other.rows.empty()) machines.push_back({.host = host});
+  findings.insert(findings.end(), other.findings.begin(), other.findings.end());
+  documents.insert(documents.end(), other.documents.begin(), other.documents.end());
+}
+
 void Log::reject(std::size_t line, const std::string& why) {
   find(Verdict::inconclusive, line,
        {"damaged-row", "a row was left out: " + why,

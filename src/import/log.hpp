@@ -33,7 +33,8 @@ struct Log {
   std::vector<Row> rows;
   std::vector<Finding> findings;
   std::vector<Machine> machines;
-  Words documents;  // pitot's own, whole.
+  Words documents;              // pitot's own, whole.
+  std::size_t provisional = 0;  // How many of the last rows are of a run that was still going.
 
   // Empty if it was not given.
   std::string given_value(const std::string& name) const;
@@ -43,6 +44,8 @@ struct Log {
   void add(Row row);
   // Of each kind only the first few are kept, and then one that says that there are more.
   void find(Verdict verdict, std::size_t line, Problem problem);
+  // Takes in all of one that `host` printed.
+  void absorb(Log other, const std::string& host);
   // A row that cannot be read.
   void reject(std::size_t line, const std::string& why);
 };

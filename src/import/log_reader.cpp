@@ -15,8 +15,8 @@ namespace pitot {
 namespace {
 
 const Tool* tool_that_prints(std::string_view text) {
-  static const std::vector<Pattern> signatures = [] {
-    std::vector<Pattern> patterns;
+  static const std::vector<Regex> signatures = [] {
+    std::vector<Regex> patterns;
     for (const Tool& tool : known_tools()) {
       if (tool.make != nullptr) patterns.emplace_back(tool.signature);
     }
@@ -29,9 +29,9 @@ const Tool* tool_that_prints(std::string_view text) {
 }
 
 bool tells_of_death(std::string_view text) {
-  static const Pattern death(
+  static const Regex death(
       R"(Segmentation fault|Process received signal|core dumped|Test (?:\w+ )?failure|Test timeout|MPI_ABORT)"
-      R"(|(?:srun|slurmstepd): error|CANCELLED AT|mpirun (?:noticed|detected|has exited)|BAD TERMINATION|\bKilled\b)"
+      R"(|(?:srun|slurmstepd): error|CANCELLED AT|(?:mpirun|mpiexec|prterun) (?:noticed|detected|has exited)|Fatal error in P?MPI|VALIDATION ERROR|BAD TERMINATION|\bKilled\b)"
       R"(|Traceback \(most recent|CUDA error|ASSERT in expression|ResourceExhaustedError|terminate called)");
   return death.is_in(text);
 }
@@ -80,7 +80,10 @@ void LogReader::feed(std::string_view bytes) {
 Log LogReader::finish() {
   try {
     const bool whole = splitter_.finish();
+    if (failure_ && log_.tools.empty() && hosts_.empty())
+      log_.find(Verdict::fail, failure_->line, {"run-died", "it has no result, and only " + failure_->text});
     end_run();
+    for (auto& [host, reader] : hosts_) log_.absorb(reader->finish(), host);
     if (json_depth_ > 0 && json_.text != "{\n")
       throw UsageError(formatted("the file ends within the JSON that begins at line {}", json_.line),
                        "It was cut off. Copy it again.");
@@ -94,9 +97,10 @@ Log LogReader::finish() {
 }
 
 void LogReader::take(const Line& line) {
-  static const Pattern command(R"(_perf\b|\bosu_\w)");
+  static const Regex command(
+      R"((?:reduce|gather|scatter|broadcast|alltoallv?|sendrecv|hypercube)_perf(?:_mpi)?(?:\s|$)|\bosu_\w+(?:\s|$))");
   last_line_ = line.number;
-  if (line.text.empty() || take_json(line)) return;
+  if (line.text.empty() || (json_depth_ == 0 && take_tagged(line)) || take_json(line)) return;
   // Nearly all of a large log.
   if (line.text.find("NCCL INFO") != std::string_view::npos) {
     if (reader_) reader_->take(line);
@@ -105,13 +109,34 @@ void LogReader::take(const Line& line) {
   const Tool* tool = tool_that_prints(line.text);
   if (tool != nullptr && (tool != tool_ || reader_->is_next_run(line))) begin_run(*tool, line.number);
   if (!failure_ && tells_of_death(line.text)) failure_ = {line.number, in_quotes(line.text)};
-  if (tool == nullptr && line.text[0] != '#' && !failure_ && command.is_in(line.text)) prompt_ = line.text;
+  if (tool == nullptr && line.text[0] != '#' && !failure_ && command.is_in(line.text))
+    prompt_ = {line.number, std::string(line.text)};
   if (reader_) reader_->take(line);
+}
+
+// pdsh and clush put "host: " before each line, and mix their hosts' lines. Such a tag shows by what follows
+// it.
+bool LogReader::take_tagged(const Line& line) {
+  constexpr std::size_t most_hosts = 16'384;
+  static const Regex tagged(R"(^([A-Za-z][\w.-]{0,62}|\d+(?:\.\d+){3}):\s+(?=\S))");
+  const auto match = is_of_host_ ? std::nullopt : tagged.find(line.text);
+  if (!match) return false;
+  const Line rest{line.text.substr((*match)[0].size()), line.number, line.ended};
+  auto own = hosts_.find((*match)[1]);
+  if (own == hosts_.end()) {
+    if (rest.text != "{" && tool_that_prints(rest.text) == nullptr) return false;
+    if (hosts_.size() == most_hosts)
+      throw UsageError(formatted("it has the lines of more than {} hosts", most_hosts));
+    own = hosts_.emplace((*match)[1], std::make_unique<LogReader>(log_.source, log_.given)).first;
+    own->second->is_of_host_ = true;
+  }
+  own->second->take(rest);
+  return true;
 }
 
 // Only a document that begins as fio's or pitot's does is gathered, since other programs log in JSON too.
 bool LogReader::take_json(const Line& line) {
-  static const Pattern first_key(
+  static const Regex first_key(
       R"re(^\{\s*"(?:fio version|client_stats|disk_util|format|best|changes|findings)"\s*:)re");
   if (json_depth_ == 0) {
     if (line.text[0] != '{') return false;
@@ -139,14 +164,20 @@ bool LogReader::take_json(const Line& line) {
 void LogReader::begin_run(const Tool& tool, std::size_t line) {
   end_run();
   tool_ = &tool;
-  reader_ = tool.make(log_, std::exchange(prompt_, ""));
+  reader_ = tool.make(log_, std::exchange(prompt_, {}).text);
   first_line_ = line;
   rows_before_ = log_.rows.size();
   add_once(log_.tools, tool.name);
 }
 
 void LogReader::end_run() {
-  const std::optional<Sighting> failure = std::exchange(failure_, std::nullopt);
+  std::optional<Sighting> failure = std::exchange(failure_, std::nullopt);
+  if (failure && prompt_.line > 0 && prompt_.line < failure->line) {
+    log_.find(Verdict::fail, failure->line,
+              {"run-died", formatted("the command at line {} died before it printed anything: {}",
+                                     prompt_.line, failure->text)});
+    failure.reset();
+  }
   if (!reader_) return;
   const Reach reach = std::exchange(reader_, nullptr)->end();
   const std::string run =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <span>
 
 #include "import/reader.hpp"
@@ -26,13 +27,16 @@ class LogReader {
   };
 
   void take(const Line& line);
+  bool take_tagged(const Line& line);
   bool take_json(const Line& line);
   void begin_run(const Tool& tool, std::size_t line);
   void end_run();
 
   Log log_;
   LineSplitter splitter_;
-  std::string prompt_;
+  Sighting prompt_;
+  std::map<std::string, std::unique_ptr<LogReader>, std::less<>> hosts_;  // Of tagged lines.
+  bool is_of_host_ = false;
 
   const Tool* tool_ = nullptr;
   std::unique_ptr<Reader> reader_;

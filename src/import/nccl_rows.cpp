@@ -33,7 +33,7 @@ std::uint64_t pieces_in(const NcclRow& row) {
 }  // namespace
 
 Bytes nccl_element_size(std::string_view type) {
-  static const Pattern types(
+  static const Regex types(
       R"(^(?:(u?int8|char|f8e\w+|b?fp?8_\w+)|(half|bfloat16|bf16)|(u?int32|int|float)|(u?int64|double))$)");
   const auto match = types.find(type);
   for (std::size_t group = 1; match && group < match->size(); ++group) {
@@ -43,7 +43,7 @@ Bytes nccl_element_size(std::string_view type) {
 }
 
 std::optional<NcclRow> read_nccl_row(Words words, const NcclLayout& layout) {
-  static const Pattern stamp(R"(^\d{4}-\d\d-\d\d$)");
+  static const Regex stamp(R"(^\d{4}-\d\d-\d\d$)");
   if (words.size() > 2 && stamp.is_in(words[words.size() - 2])) words.resize(words.size() - 2);
   const std::size_t columns = layout.columns > 0 ? layout.columns : (words.size() > 13 ? 8 : 4);
   if (words.size() < 3 + layout.sides * columns) return std::nullopt;

@@ -15,7 +15,8 @@ constexpr const char* row_start =
     R"(\d+\s+\d+\s+(?:u?int\d*|char|half|float|double|bfloat16|bf16|b?fp?8\w+)\b)";
 
 std::string op_in(std::string_view text) {
-  static const Pattern program(R"(\b([a-z_]+?)_perf)");
+  static const Regex program(
+      R"(^.*\b(all_reduce|all_gather|reduce_scatter|reduce|gather|scatter|broadcast|alltoallv?|sendrecv|hypercube)_perf)");
   const auto match = program.find(text);
   return match ? std::string((*match)[1]) : "";
 }
@@ -29,12 +30,12 @@ bool is_wrong(const NcclRow& row, const NcclFigures& figures, std::size_t ranks)
 
 class NcclReader final : public Reader {
  public:
-  NcclReader(Log& log, const std::string& prompt) : log_(log), op_(op_in(prompt)) {}
+  NcclReader(Log& log, const std::string& prompt) : log_(log), typed_op_(op_in(prompt)) {}
 
   bool is_next_run(const Line& line) const override {
-    static const Pattern opening(R"(^#\s*(?:nccl-tests version|Collective test starting|nThread))");
-    static const Pattern preamble(R"(^#\s*(?:Using devices|Rank\s|size\s+count|out-of-place|in-place))");
-    static const Pattern row(formatted("^{}", row_start));
+    static const Regex opening(R"(^#\s*(?:nccl-tests version|Collective test starting|nThread))");
+    static const Regex preamble(R"(^#\s*(?:Using devices|Rank\s|size\s+count|out-of-place|in-place))");
+    static const Regex row(formatted("^{}", row_start));
     return (has_headings_ && opening.is_in(line.text)) || (has_footer_ && row.is_in(line.text)) ||
            (!rows_.empty() && (opening.is_in(line.text) || preamble.is_in(line.text)));
   }
@@ -70,8 +71,8 @@ class NcclReader final : public Reader {
   // A row is printed in pieces, so one of NCCL's messages, "host:pid:tid [gpu] NCCL INFO", can land inside
   // it.
   std::string_view before_message(std::string_view text) {
-    static const Pattern cells_then_host(R"(^(?:[\w./+%-]+\s+)*?(?=\S*:\d+:\d+ \[\d+\] $))");
-    static const Pattern glued_cell(R"(^(?:N/A|-?[\d.]+(?:e[-+]\d+)?))");
+    static const Regex cells_then_host(R"(^(?:[\w./+%-]+\s+)*?(?=\S*:\d+:\d+ \[\d+\] $))");
+    static const Regex glued_cell(R"(^(?:N/A|-?[\d.]+(?:e[-+]\d+)?))");
     const std::size_t colon = text.find(':');
     if (colon == std::string_view::npos) return {};
     if (text.substr(0, colon).find(' ') == std::string_view::npos) {
@@ -91,10 +92,10 @@ class NcclReader final : public Reader {
   }
 
   void take_cells(std::string_view text, const Line& line) {
-    static const Pattern row(row_start);
-    static const Pattern tags(R"(\[\d+\]|(?<=\s)\d+:(?=\s|$))");
-    static const Pattern more(R"(^(?:(?:N/A|[-+\d.e:]+)(?:\s+|$))++$)");
-    static const Pattern stray(R"(^(?:(?:N/A|[-+\d.e]+)(?:\s+|$)){4,}+$)");
+    static const Regex row(row_start);
+    static const Regex tags(R"(\[\d+\]|(?<=\s)\d+:(?=\s|$))");
+    static const Regex more(R"(^(?:(?:N/A|[-+\d.e:]+)(?:\s+|$))++$)");
+    static const Regex stray(R"(^(?:(?:N/A|[-+\d.e]+)(?:\s+|$)){4,}+$)");
     if (text.empty()) return;
     const std::string plain = tags.replace_all(text, " ");
     if (row.is_in(plain)) {
@@ -126,18 +127,19 @@ class NcclReader final : public Reader {
   }
 
   bool take_comment(const Line& line) {
-    static const Pattern settings(R"(maxBytes (\d+) step: (\d+)\((\w+)\) warmup iters: (\d+) iters: (\d+))");
-    static const Pattern rank(R"(^#\s*Rank\s+(\d+)\s.*?\son\s+(\S+)\s+device\s+(\d+)\s+\[[^\]]*\]\s*(.*))");
-    static const Pattern version(
+    static const Regex settings(R"(maxBytes (\d+) step: (\d+)\((\w+)\) warmup iters: (\d+) iters: (\d+))");
+    static const Regex rank(R"(^#\s*Rank\s+(\d+)\s.*?\son\s+(\S+)\s+device\s+(\d+)\s+\[[^\]]*\]\s*(.*))");
+    static const Regex version(
         R"(^#?\s*(NCCL|RCCL|HIP|ROCm|nccl-tests|rccl-tests):? [Vv]ersion\s*:?\s*(\S+))");
-    static const Pattern bounds(R"(^#\s*(?:Out of bounds values|Errors with asterisks.*?)\s*:\s*(\d+))");
+    static const Regex bounds(R"(^#\s*(?:Out of bounds values|Errors with asterisks.*?)\s*:\s*(\d+))");
     const std::string_view text = line.text;
     if (const auto match = version.find(text)) {
       set_fact(versions_, lower((*match)[1]), (*match)[2]);
       return true;
     }
     if (!text.starts_with('#')) return false;
-    if (text.find("Collective test starting") != std::string_view::npos) op_ = op_in(text);
+    if (text.find("Collective test starting") != std::string_view::npos)
+      op_ = replaced(words_of(text).back(), "_perf", "");
     if (const auto match = settings.find(text)) {
       most_ = real_number((*match)[1]).value_or(0);
       step_ = real_number((*match)[2]).value_or(0);
@@ -183,6 +185,9 @@ class NcclReader final : public Reader {
     if (!log_.given_value("op").empty()) return log_.given_value("op");
     if (!op_.empty()) return op_;
     const Words ops = possible_ops(rows_, ranks_.size());
+    if (contains(ops, typed_op_) ||
+        (!typed_op_.empty() && (find_named(op_kinds, typed_op_) == nullptr || ranks_.size() == 1)))
+      return typed_op_;
     if (ops.size() > 1) {
       log_.find(Verdict::warn, rows_[0].line,
                 {"op-assumed",
@@ -264,6 +269,7 @@ class NcclReader final : public Reader {
   }
 
   Log& log_;
+  std::string typed_op_;  // On a line above it, which may be of something else.
   std::string op_;
   std::set<std::string> ranks_;
   Words hosts_;

@@ -18,10 +18,10 @@ class NvbandwidthReader final : public Reader {
   }
 
   void take(const Line& line) override {
-    static const Pattern version(R"(^(nvbandwidth|CUDA Runtime|Driver) Version: (\S+))");
-    static const Pattern device(R"(^Device (\d+): (.*?)(?: \([\w:]+\))?$)");
-    static const Pattern running(R"(^Running (\w+)\.$)");
-    static const Pattern title(
+    static const Regex version(R"(^(nvbandwidth|CUDA Runtime|Driver) Version: (\S+))");
+    static const Regex device(R"(^Device (\d+): (.*?)(?: \([\w:]+\))?$)");
+    static const Regex running(R"(^Running (\w+)\.$)");
+    static const Regex title(
         R"((CPU\(row\)|GPU\(\w+\)|All (?i:GPUs))(?: (->|<-|<->) (GPU\(column\)|All (?i:GPUs)))? (.*)\((GB/s|ns)\)$)");
     if (const auto match = version.find(line.text)) {
       set_fact(log_.machine().versions, (*match)[1] == "CUDA Runtime" ? "cuda" : lower((*match)[1]),

@@ -27,22 +27,24 @@ constexpr Test tests[] = {{"Latency", "send"},
 class OsuReader final : public Reader {
  public:
   OsuReader(Log& log, const std::string& prompt) : log_(log) {
-    static const Pattern processes(R"(\s(?:-np?|--ntasks)[ =]?(\d+))");
-    const auto match = processes.find(prompt);
-    ranks_ =
-        whole_number(log.given_value("ranks")).value_or(match ? whole_number((*match)[1]).value_or(0) : 0);
+    static const Regex processes(
+        R"(\b(?:mpirun|mpiexec|prterun|srun|jsrun|aprun)\b.*?\s(?:-np?|--ntasks)[ =]?(\d{1,7})\b)");
+    static const Regex each(R"(\bjsrun\b.*?\s-a ?(\d{1,4})\b)");
+    if (const auto match = processes.find(prompt)) ranks_ = parse_count((*match)[1]);
+    if (const auto match = each.find(prompt)) ranks_ *= parse_count((*match)[1]);
+    ranks_ = whole_number(log.given_value("ranks")).value_or(ranks_);
   }
 
   bool is_next_run(const Line& /*line*/) const override { return !title_.empty(); }
 
   void take(const Line& line) override {
-    static const Pattern row(R"(^[\d.]+(?:\s+(?:[-\w.+]*\d[-\w.+]*|Pass|Fail|-?nan|inf))*+$)");
+    static const Regex row(R"(^[\d.]+(?:\s+(?:[-\w.+]*\d[-\w.+]*|Pass|Fail|-?nan|inf))*+$)");
+    static const Regex mixed(R"(^\d+\s+\d+\.\d|\d\s{4,}\d+\.\d\d(?:\s+\d+\.\d\d)*(?:\s+(?:Pass|Fail))?$)");
     if (line.text.starts_with('#')) {
       take_comment(line.text);
     } else if (has_headings_ && row.is_in(line.text)) {
       take_row(line);
-    } else if (has_headings_ && whole_number(words_of(line.text)[0]) &&
-               figure_in(words_of(line.text).at(words_of(line.text).size() > 1 ? 1 : 0))) {
+    } else if (has_headings_ && mixed.is_in(line.text)) {
       log_.reject(line.number, in_quotes(line.text) + " has other text in it");
     }
   }
@@ -53,9 +55,9 @@ class OsuReader final : public Reader {
 
  private:
   void take_comment(std::string_view text) {
-    static const Pattern title(R"(^#\s*OSU (\S+)\s+(.*?)(?: Test)?(?:\s+v(\S+))?$)");
-    static const Pattern pairs(R"(pairs: (\d+))");
-    static const Pattern headings(R"(^#\s*(Size\s)?.*(?:\(us\)|MB/s))");
+    static const Regex title(R"(^#\s*OSU (\S+)\s+(.*?)(?: Test)?(?:\s+v(\S+))?$)");
+    static const Regex pairs(R"(pairs: (\d+))");
+    static const Regex headings(R"(^#\s*(Size\s)?.*(?:\(us\)|MB/s))");
     if (const auto match = title.find(text)) {
       title_ = (*match)[2].empty() ? "Test" : (*match)[2];
       library_ = (*match)[1];
@@ -84,6 +86,9 @@ class OsuReader final : public Reader {
       log_.reject(line.number, in_quotes(line.text) + " is cut short, or does not fit its headings");
       return;
     }
+    if (last_size_ > 0 && *size > 2 * last_size_)
+      log_.reject(line.number, formatted("none is there for the size {}", 2 * last_size_));
+    last_size_ = *size;
     width_ = words.size();
     Row row = row_of(Bytes{*size}, *figure);
     if (contains(words, "Fail")) row.trial = wrong_trial(log_, line.number, "validation failed");
@@ -131,6 +136,7 @@ class OsuReader final : public Reader {
   std::string library_;
   Count ranks_ = 0;
   Count pairs_ = 1;
+  Count last_size_ = 0;
   bool has_headings_ = false;
   bool has_size_ = true;
   bool is_rate_ = false;

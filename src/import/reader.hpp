@@ -6,7 +6,7 @@
 
 #include "import/lines.hpp"
 #include "import/log.hpp"
-#include "import/pattern.hpp"
+#include "import/regex.hpp"
 
 namespace pitot {
 

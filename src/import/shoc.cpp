@@ -19,9 +19,9 @@ class ShocReader final : public Reader {
   }
 
   void take(const Line& line) override {
-    static const Pattern task(R"(^MPI Task \d+/(\d{1,9}) starting)");
-    static const Pattern device(R"(^Chose device: name='(.*)' index=(\d+))");
-    static const Pattern errors(R"(^([1-9]\d*) validation errors)");
+    static const Regex task(R"(^MPI Task \d+/(\d{1,9}) starting)");
+    static const Regex device(R"(^Chose device: name='(.*)' index=(\d+))");
+    static const Regex errors(R"(^([1-9]\d*) validation errors)");
     if (const auto match = task.find(line.text)) ranks_ = parse_count((*match)[1]) + 1;
     if (const auto match = device.find(line.text))
       add_gpu(log_.machine(), formatted("cuda:{}", (*match)[2]), model_ = (*match)[1]);
@@ -44,7 +44,7 @@ class ShocReader final : public Reader {
 
  private:
   void take_row(const Line& line) {
-    static const Pattern cells(
+    static const Regex cells(
         R"(^([SD])P_Sten2D(?:\((\w+)\))?\S*\s+(?:(\d{1,9}):(\d+x\d+):\S+|N/A)\s+\S+\s+(\S+)(?:\s+\S+){4})");
     const auto match = cells.find(line.text);
     const std::optional<double> figure = match ? figure_in((*match)[5]) : std::nullopt;

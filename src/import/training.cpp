@@ -17,11 +17,11 @@ class TensorFlowReader final : public Reader {
   }
 
   void take(const Line& line) override {
-    static const Pattern field(R"(^(TensorFlow|Model|Mode|Batch size|Devices|Data format|Dataset):\s+(.+))");
-    static const Pattern each(R"(^(\d{1,9})(?:\.0)? per device)");
-    static const Pattern gpu(R"(^name: (.+?) (?:major|computeCapability):)");
-    static const Pattern diverged(R"(images/sec: .*\)\s+-?(?:nan|inf)\b)");
-    static const Pattern total(R"(^total images/sec:\s*(\S*))");
+    static const Regex field(R"(^(TensorFlow|Model|Mode|Batch size|Devices|Data format|Dataset):\s+(.+))");
+    static const Regex each(R"(^(\d{1,9})(?:\.0)? per device)");
+    static const Regex gpu(R"(^name: (.+?) (?:major|computeCapability):)");
+    static const Regex diverged(R"(images/sec: .*\)\s+-?(?:nan|inf)\b)");
+    static const Regex total(R"(^total images/sec:\s*(\S*))");
     if (const auto match = field.find(line.text)) take_field((*match)[1], (*match)[2]);
     if (const auto match = each.find(line.text)) set("batch", parse_count((*match)[1]));
     if (const auto match = gpu.find(line.text)) set_fact(row_.trial.facts, "model", (*match)[1]);
@@ -75,7 +75,7 @@ class MxnetReader final : public Reader {
   }
 
   void take(const Line& line) override {
-    static const Pattern speed(R"(Batch \[[\d-]+\]\s+Speed:\s*(?:(\S+) samples/sec)?)");
+    static const Regex speed(R"(Batch \[[\d-]+\]\s+Speed:\s*(?:(\S+) samples/sec)?)");
     has_begun_ = true;
     if (line.text.find("start with arguments") != std::string_view::npos) take_arguments(line.text);
     if (line.text.find("Time cost=") != std::string_view::npos) has_ended_ = true;
@@ -96,7 +96,7 @@ class MxnetReader final : public Reader {
  private:
   void take_arguments(std::string_view text) {
     const auto value_of = [&](const std::string& key) -> std::string {
-      const auto match = Pattern("\\b" + key + R"(=(?|'([^']*)'|(\d+)))").find(text);
+      const auto match = Regex("\\b" + key + R"(=(?|'([^']*)'|(\d+)))").find(text);
       return match ? std::string((*match)[1]) : "";
     };
     const std::string network = replaced(value_of("network"), "-v", "");

@@ -49,7 +49,9 @@ std::optional<Sides> sides_of(const Run& a, const Result& in_a, const Run& b, co
   for (const Metric& metric : metrics) {
     const Samples of_a = positive_samples(a, in_a, metric.name);
     const Samples of_b = positive_samples(b, in_b, metric.name);
-    if (of_a.empty() || (of_b.empty() && in_b.status != Status::failed)) continue;
+    const Metric* other = find_named(b.sweep_of(in_b).declaration->metrics, metric.name);
+    if (of_a.empty() || (in_b.ok() ? of_b.empty() || other->unit != metric.unit : !has_broken(in_b)))
+      continue;
     Sides sides{
         {b.sweep_of(in_b).declaration->name, b.name_of(in_b), b.point_of(in_b), metric, estimate(of_a).value},
         of_b,
@@ -103,6 +105,27 @@ Change confirmed_change(const Sides& sides, const Estimate& ratio) {
   return change_of(earlier, paired_margin) == change ? change : Change::inconclusive;
 }
 
+// Two trials give an interval that says nothing, so a change also stands if every trial of one side is far
+// from every trial of the other.
+Change separate_change(const Sides& sides, const Estimate& ratio) {
+  if (std::ranges::min(sides.over) > std::ranges::max(sides.under) * lone_trial_factor) return Change::faster;
+  if (std::ranges::max(sides.over) * lone_trial_factor < std::ranges::min(sides.under)) return Change::slower;
+  return change_of(ratio, separate_margin);
+}
+
+// Such as a death, wrong values or a cut in its log, which leave no point to compare.
+void find_new_faults(const Run& a, const Run& b, Docket& docket) {
+  for (const Finding& seen : b.observations) {
+    const auto is_like = [&](const Finding& other) {
+      return other.verdict == seen.verdict && other.problem.kind == seen.problem.kind;
+    };
+    if (seen.verdict < Verdict::inconclusive || std::ranges::any_of(a.observations, is_like)) continue;
+    docket.add(seen.verdict, {},
+               {"new-fault", formatted("B has a finding of the kind {}, and A has none", seen.problem.kind)});
+    docket.raise(seen.verdict == Verdict::fail ? Outcome::failed : Outcome::inconclusive);
+  }
+}
+
 // Twice the 95% interval is clear of the margin, so further pairs would not overturn it.
 bool is_beyond_doubt(const Estimate& ratio) {
   if (!ratio.interval) return false;
@@ -137,7 +160,7 @@ Judgement compare_runs(const Run& a, const Run& b) {
     if (!sides) continue;
     if (sides->comparison.b) {
       const Estimate ratio = separate_ratio(sides->over, sides->under);
-      sides->take(ratio, change_of(ratio, separate_margin));
+      sides->take(ratio, separate_change(*sides, ratio));
     }
     judgement.comparisons.push_back(std::move(sides->comparison));
   }
@@ -150,6 +173,7 @@ Judgement compare_runs(const Run& a, const Run& b) {
 
   Docket docket;
   find_slowdowns(judgement.comparisons, "B", docket);
+  find_new_faults(a, b, docket);
   docket.add(
       Verdict::warn, {},
       {"separate-runs",

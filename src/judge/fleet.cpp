@@ -166,12 +166,15 @@ std::vector<Standing> rule_on_fleet(std::span<const Run> runs, Docket& docket) {
 
   std::map<Words, Group> groups;
   for (const Run* run : in_order) {
+    // The hosts of a collective are ranked as one.
+    Words hosts;
+    for (const Machine& machine : run->machines) hosts.push_back(machine.host);
+    std::ranges::sort(hosts);
+    const std::string together = join(hosts, "+");
     for (const Result& result : run->results) {
       const Sweep& sweep = run->sweep_of(result);
-      const std::string& host = sweep.host.empty() ? run->machines[0].host : sweep.host;
-      if (run->is_scan() || run->goal || (sweep.host.empty() && run->machines.size() > 1) || !result.ok() ||
-          host == unknown_host)
-        continue;
+      const std::string& host = sweep.host.empty() ? together : sweep.host;
+      if (run->is_scan() || run->goal || !result.ok() || host == unknown_host) continue;
       const Member member = member_of(*run, result);
       if (member.figure > 0) groups[key_of(*run, result)].insert_or_assign(host, member);
     }

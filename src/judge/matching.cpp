@@ -48,19 +48,32 @@ Words key_of(const Point& point, const Words& names) {
   return key;
 }
 
+// Where the other sweep lacks a parameter that this one varies, or that is part of the work, it can only have
+// had the default.
+bool fits_other(const Run& run, const Result& result, const Sweep& other) {
+  const Sweep& sweep = run.sweep_of(result);
+  return std::ranges::all_of(*sweep.axes, [&](const Axis& axis) {
+    const Parameter& parameter = sweep.declaration->parameter(axis.name);
+    return find_named(*other.axes, axis.name) != nullptr ||
+           parameter.fallback == run.point_of(result).at(axis.name) ||
+           (axis.values.size() == 1 && (parameter.role != Role::workload || parameter.fallback));
+  });
+}
+
 using Pairs = decltype(Matching::pairs);
 
 Pairs shared_points(const Run& a, Results in_a, const Run& b, Results in_b) {
   const Words names = key_parameters(a.sweep_of(in_a[0]), b.sweep_of(in_b[0]));
   std::multimap<Words, const Result*> of_a;
   for (const Result& result : in_a) {
-    if (result.status) of_a.emplace(key_of(a.point_of(result), names), &result);
+    if (result.ok() && fits_other(a, result, b.sweep_of(in_b[0])))
+      of_a.emplace(key_of(a.point_of(result), names), &result);
   }
   Pairs pairs;
   for (const Result& result : in_b) {
+    if ((!result.ok() && !has_broken(result)) || !fits_other(b, result, a.sweep_of(in_a[0]))) continue;
     const auto [first, end] = of_a.equal_range(key_of(b.point_of(result), names));
-    for (auto match = first; result.status && match != end; ++match)
-      pairs.emplace_back(match->second, &result);
+    for (auto match = first; match != end; ++match) pairs.emplace_back(match->second, &result);
   }
   return pairs;
 }
@@ -122,10 +135,10 @@ void match_sweep(const Run& a, const std::vector<Results>& candidates, const Run
   for (const Results in_a : candidates) {
     const Sweep& other = a.sweep_of(in_a[0]);
     const bool named_apart = other.name != sweep.name;
-    if (named_apart && !other.name.empty() && !sweep.name.empty() && a.verb == b.verb &&
-        candidates.size() > 1)
-      continue;
-    by_distance.emplace(std::pair{named_apart, differing_settings(other, sweep).size()}, in_a);
+    const std::size_t changed = differing_settings(other, sweep).size();
+    // Two names and other settings are two tests, and not one that has been changed.
+    if (!named_apart || other.name.empty() || sweep.name.empty() || changed == 0)
+      by_distance.emplace(std::pair{named_apart, changed}, in_a);
   }
   std::optional<std::pair<bool, std::size_t>> nearest;
   for (const auto& [distance, in_a] : by_distance) {
@@ -191,6 +204,10 @@ Facts hardware_of(const Machine& machine) {
           {"memory", machine.memory > 0_B ? rough_size(machine.memory) : ""},
           {"GPU count", count_text(machine.gpus.size())},
           {"GPU model", join(models)}};
+}
+
+bool has_broken(const Result& result) {
+  return result.status == Status::failed || result.problem.kind == "too-slow";
 }
 
 }  // namespace pitot

@@ -16,8 +16,12 @@ struct Matching {
 };
 
 // Results match if they agree in the work, the devices and every parameter that either sweeps. A setting that
-// each run holds fixed may differ, and a parameter that only one has is passed over.
+// each run holds fixed may differ, and one that only one has is passed over; if that one sweeps it, its
+// default counts.
 Matching match_runs(const Run& a, const Run& b);
+
+// It failed, or was too slow to give a figure.
+bool has_broken(const Result& result);
 
 // The parameters that both hold fixed, at different values.
 std::vector<Difference> differing_settings(const Sweep& a, const Sweep& b);

@@ -31,6 +31,7 @@ Json graph_json(const Graph& graph) {
                {"numa_nodes", Json::array()},    {"fabric", graph.fabric},
                {"switched", graph.switched},     {"links", graph.links},
                {"routes", graph.routes},         {"notes", graph.notes}};
+  if (!graph.has_pcie) json["has_pcie"] = false;
   for (const GraphNode& node : graph.nodes)
     json["numa_nodes"].push_back({{"id", node.id}, {"cores", node.cores}, {"memory", node.memory.count}});
   return json;

@@ -32,13 +32,21 @@ UsageError unknown_name(const std::vector<Request>& requests, const std::string&
 
 void assign(std::vector<Request>& requests, const std::string& name, const std::string& text) {
   bool taken = false;
+  std::optional<UsageError> refusal;
   for (Request& request : requests) {
     const Declaration& declaration = request.benchmark->declaration;
     const std::string own = declaration.name + ".";
     const Parameter* parameter =
         find_named(declaration.parameters, name.starts_with(own) ? name.substr(own.size()) : name);
     if (parameter == nullptr) continue;
-    request.values.set(parameter->name, values_from(*parameter, text));
+    try {
+      request.values.set(parameter->name, values_from(*parameter, text));
+    } catch (const UsageError& error) {
+      // Two benchmarks' choices may have one name, as op does. A word is then for the one that knows it.
+      if (parameter->type != Type::choice) throw;
+      refusal = refusal.value_or(error);
+      continue;
+    }
     // To name a folder or a device is to ask for it.
     if (parameter->type == Type::path || parameter->type == Type::device) {
       request.required = true;
@@ -46,7 +54,7 @@ void assign(std::vector<Request>& requests, const std::string& name, const std::
     }
     taken = true;
   }
-  if (!taken) throw unknown_name(requests, name);
+  if (!taken) throw refusal.value_or(unknown_name(requests, name));
 }
 
 bool uses_gpus(const Request& request) {

@@ -1,4 +1,4 @@
-// Loading pitot's modules, which are in lib/pitot beside the program's bin.
+// Loading pitot's modules, which are in lib/pitot beside the program's bin, or beside the library.
 #pragma once
 
 #include <memory>
@@ -9,9 +9,7 @@
 
 namespace pitot {
 
-inline Path module_path(const std::string& name) {
-  return resolved("/proc/self/exe").parent_path().parent_path() / "lib/pitot" / (name + ".so");
-}
+Path module_path(const std::string& name);
 
 // What the module makes in its function `entry`, or why it cannot.
 template <typename Offer>

@@ -43,7 +43,8 @@ Graph read_parsed(const Json& json) {
               .nics = read_parts(json, "nics"),
               .drives = read_parts(json, "drives"),
               .fabric = json.value("fabric", "NV"),
-              .switched = by_port || json.value("switched", false)};
+              .switched = by_port || json.value("switched", false),
+              .has_pcie = json.contains("routes") && json.value("has_pcie", true)};
   for (std::size_t gpu = graph.gpus.size(); gpu < count; ++gpu)
     graph.gpus.push_back({.name = formatted("GPU{}", gpu)});
   if (graph.gpus.size() > count) throw misshapen("links lacks the rows of some GPUs");

@@ -4,6 +4,7 @@
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
+#include "system/files.hpp"
 
 namespace pitot {
 namespace {
@@ -98,6 +99,10 @@ Graph read_graph(std::string_view text, const std::string& source, std::optional
   } catch (const UsageError& error) {
     throw UsageError(source + error.what(), error.problem().remedy);
   }
+}
+
+Graph read_graph_file(const std::string& file, std::optional<bool> switched) {
+  return read_graph(read_text(file == "-" ? "/dev/stdin" : file, 8_MiB), file, switched);
 }
 
 }  // namespace pitot

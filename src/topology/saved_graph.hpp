@@ -17,6 +17,9 @@ inline constexpr std::size_t most_graph_gpus = 1024;
 Graph read_graph(std::string_view text, const std::string& source,
                  std::optional<bool> switched = std::nullopt);
 
+// The same from a file, or with "-" from standard input.
+Graph read_graph_file(const std::string& file, std::optional<bool> switched = std::nullopt);
+
 // Each form by itself; `lines` have lost their colours. Their errors begin with the line, as ":12: ...".
 Graph read_nvidia_smi(const Words& lines);
 Graph read_rocm_smi(const Words& lines);

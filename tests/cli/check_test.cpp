@@ -19,6 +19,13 @@ class Check : public Cli {
   }
 };
 
+using SuiteValues = Cli;
+
+TEST_F(SuiteValues, AWordGoesToTheBenchmarkThatKnowsIt) {
+  EXPECT_EQ(run("pitot check op=read --dry-run").code, 0);
+  EXPECT_EQ(run("pitot check op=reed --dry-run").code, 2);
+}
+
 TEST_F(Check, TheBuiltInSuiteMeasuresDiskAndMemoryAndGivesAVerdict) {
   const Ended ended = run("pitot check size=32M time=20ms --trials 3");
   EXPECT_EQ(ended.code, 0) << ended.out << ended.err;

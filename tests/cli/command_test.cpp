@@ -77,6 +77,17 @@ TEST_F(Command, MistakesAreRefusedBeforeAnythingRuns) {
   EXPECT_THAT(list_folder(work), testing::IsEmpty());
 }
 
+TEST_F(Command, RunsThatSweepOtherNamesOrHaveOtherUnitsShareNoPoint) {
+  run("pitot run command n=1,4 pattern=(?<x>[0-9]+) --trials 1 -o a.json -- echo 7 {n}");
+  EXPECT_EQ(metric_of(json_of("pitot report")["results"][1], "x"), 4);
+  run("pitot run command m=1,4 pattern=(?<x>[0-9]+) --trials 1 -o b.json -- echo {m}");
+  EXPECT_EQ(run("pitot compare a.json b.json").code, 2);
+  run("pitot run command n=1,4 pattern=(?<x>[0-9]+) unit=ms --trials 1 -- echo {n}");
+  EXPECT_EQ(
+      nlohmann::json::parse(run("pitot compare a.json last --format json").out)["comparisons"][0]["metric"],
+      "elapsed");
+}
+
 TEST_F(Command, CanBeTuned) {
   const auto best =
       run("pitot tune command n=1..4+1 pattern=(\\d+) --trials 2 --budget 3s --format json -- echo {n}")

@@ -28,7 +28,7 @@ TEST_P(Healthy, PassesWithEveryGpuPathMeasuredAndNoGpuNamed) {
   std::size_t measured = 0;
   for (const auto& result : document["results"])
     measured += result["status"] == "ok" && result.contains("telemetry") ? 1U : 0U;
-  EXPECT_EQ(measured, gpus * 4 + 2 + gpus * gpus);
+  EXPECT_EQ(measured, gpus * 4 + 3 + gpus * gpus);
 }
 
 INSTANTIATE_TEST_SUITE_P(Every, Healthy, testing::Values("h100x8", "dgx1v", "pcie4"));
@@ -124,7 +124,7 @@ TEST_F(Fault, GpusOnTheBusWithNoDriverFailButNoGpuAtAllIsOneLine) {
   std::filesystem::remove_all(root / "sys");
   check(0);
   const Words lines = split(run("pitot report").out, '\n');
-  EXPECT_THAT(lines, Contains("Not here: 7 paths (no GPU was found).").Times(1));
+  EXPECT_THAT(lines, Contains("Not here: 8 paths (no GPU was found).").Times(1));
   EXPECT_THAT(lines, Contains(HasSubstr("GPU")).Times(1));
 }
 

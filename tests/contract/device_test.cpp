@@ -159,6 +159,22 @@ TEST_P(DeviceContract, AQueueWaitsForAnotherQueuesEvent) {
   other->finish();
 }
 
+TEST_P(DeviceContract, AnEventServesAgain) {
+  const auto buffer = device->allocate(1_MiB, Memory::device);
+  const auto other = device->make_queue();
+  const auto start = other->record();
+  const auto written = other->record();
+  other->finish();
+  for (const std::uint32_t value : {3U, 4U}) {
+    other->record_again(*start);
+    other->launch({.kernel = Kernel::write, .a = buffer.get(), .size = 1_MiB, .offset = value, .repeats = 5});
+    other->record_again(*written);
+    queue->wait_for(*written);
+    EXPECT_EQ(download(*buffer).back(), value);
+    EXPECT_GT(written->since(*start), 0s);
+  }
+}
+
 TEST_P(DeviceContract, NothingBehindAGateStartsAndTheWaitIsNotInItsTime) {
   const auto source = upload({1, 2, 3});
   const auto target = device->allocate(12_B, Memory::pinned);

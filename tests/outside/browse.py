@@ -29,9 +29,24 @@ class Browser:
     """Speaks the DevTools protocol over descriptors 3 and 4. No name resolves, so nothing leaves the machine."""
 
     def __init__(self, profile):
-        command = [shutil.which("chromium"), "--headless", "--no-sandbox", "--hide-scrollbars", "--remote-debugging-pipe"]
-        command += ["--disable-background-networking", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={profile}"]
-        self.process = subprocess.Popen(["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", *command], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        command = [
+            shutil.which("chromium"),
+            "--headless",
+            "--no-sandbox",
+            "--hide-scrollbars",
+            "--remote-debugging-pipe",
+        ]
+        command += [
+            "--disable-background-networking",
+            "--no-proxy-server",
+            "--host-resolver-rules=MAP * ~NOTFOUND",
+            f"--user-data-dir={profile}",
+        ]
+        self.process = subprocess.Popen(
+            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", *command],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
         self.pending, self.events, self.session = b"", [], {}
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
@@ -44,7 +59,9 @@ class Browser:
         return self.events[-1]
 
     def call(self, method, **params):
-        self.process.stdin.write(json.dumps({"id": 1, "method": method, "params": params, **self.session}).encode() + b"\0")
+        self.process.stdin.write(
+            json.dumps({"id": 1, "method": method, "params": params, **self.session}).encode() + b"\0"
+        )
         self.process.stdin.flush()
         while "id" not in (message := self.receive()):
             pass
@@ -65,7 +82,9 @@ def troubles(browser, page, prefix):
     while not browser.seen("Page.loadEventFired"):
         browser.receive()
     for name, width in [("desktop", 1280), ("phone", 390)]:
-        browser.call("Emulation.setDeviceMetricsOverride", width=width, height=900, deviceScaleFactor=1, mobile=False)
+        browser.call(
+            "Emulation.setDeviceMetricsOverride", width=width, height=900, deviceScaleFactor=1, mobile=False
+        )
         if browser.value(SPILLS):
             yield f"it is wider than a {name}"
         yield from (f"cut off at the edge of its picture: {text}" for text in browser.value(CLIPPED))

@@ -51,7 +51,11 @@ class Formats(unittest.TestCase):
         self.assertEqual((check.returncode, check.stderr), (0, ""))
         series = dict(line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
         self.assertEqual(len(series), text.count("\npitot_"))
-        rates = {float(value) for name, value in series.items() if name.startswith("pitot_collective_busbw_bytes_per")}
+        rates = {
+            float(value)
+            for name, value in series.items()
+            if name.startswith("pitot_collective_busbw_bytes_per")
+        }
         self.assertEqual(rates, {18.35e9, 36.7e9})
 
     def test_sqlite_answers_a_query(self):
@@ -67,13 +71,21 @@ class Formats(unittest.TestCase):
 
     def test_pictures_are_sound(self):
         self.pitot(0, "report", "-o", "x.svg", "-o", "x.pdf", "-o", "x.html")
-        self.assertEqual({element.tag.split("}")[1] for element in ElementTree.parse(self.folder / "x.svg").iter()}, {"svg", "g", "rect", "path", "text", "title"})
-        self.assertIn("busbw against size", subprocess.check_output(["pdftotext", self.folder / "x.pdf", "-"], text=True))
+        self.assertEqual(
+            {element.tag.split("}")[1] for element in ElementTree.parse(self.folder / "x.svg").iter()},
+            {"svg", "g", "rect", "path", "text", "title"},
+        )
+        self.assertIn(
+            "busbw against size",
+            subprocess.check_output(["pdftotext", self.folder / "x.pdf", "-"], text=True),
+        )
         self.assertEqual(browse.main(self.folder / "x.html"), 0)
 
     def test_the_real_fio_is_swept_and_read(self):
         fio = ["fio", "--name=job", "--size=1M", "--rw=write", "--bs={bs}", "--output-format=json"]
-        text = self.pitot(0, "run", "command", "bs=4K,64K", "reader=fio", "--trials=1", "--format=json", "--", *fio)
+        text = self.pitot(
+            0, "run", "command", "bs=4K,64K", "reader=fio", "--trials=1", "--format=json", "--", *fio
+        )
         for result in json.loads(text)["results"]:
             request = result["metrics"]["bandwidth"]["value"] / result["metrics"]["iops"]["value"]
             self.assertAlmostEqual(request / result["params"]["bs"], 1, places=2)

@@ -156,7 +156,8 @@ void Simulator::plant_faults(Work& work, int from, int to, void* target) const {
   };
   if (either_has("crash")) work.effect = [] { die("the driver crashes"); };
   if (either_has("hang")) work.effect = [] { std::this_thread::sleep_for(1h); };
-  if (from == host && either_has("flip")) {
+  const bool to_peer = from != host && to != host && from != to;
+  if ((from == host && either_has("flip")) || (to_peer && gpu(from).has("peer-flip"))) {
     work.effect = [copy = work.effect, target] {
       copy();
       static_cast<std::byte*>(target)[1234] ^= std::byte{0x10};
@@ -172,7 +173,8 @@ Error Simulator::copy(SimulatedStream& stream, void* to, const void* from, std::
   const bool pageable = !source || !target;
   add_transfer(work, source.value_or(host), target.value_or(host),
                static_cast<double>(size) * (pageable ? 3 : 1));
-  if (size > 8192) plant_faults(work, source.value_or(host), target.value_or(host), to);
+  if (size > 2048 * (source.value_or(host) == host || target.value_or(host) == host ? 4U : 1U))
+    plant_faults(work, source.value_or(host), target.value_or(host), to);
   enqueue(stream, std::move(work));
   if (pageable) run_until([&] { return stream.work.empty(); });
   return Error::none;

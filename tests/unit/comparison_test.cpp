@@ -50,6 +50,15 @@ TEST(Compare, SaysOfEachSharedPointWhichWayItWent) {
   EXPECT_EQ(compare_runs(a, a).outcome, Outcome::passed);
 }
 
+TEST(Compare, ACollapseShowsInTwoTrialsAndSoDoesADeath) {
+  const auto a = measured({{100, 98}});
+  EXPECT_THAT(changes_of(compare_runs(a, measured({{50, 40}}))), ElementsAre(Change::slower));
+  auto died = a;
+  died.observations = {{Verdict::fail, {"b.log"}, {"run-died", "it died"}}};
+  EXPECT_EQ(compare_runs(a, died).outcome, Outcome::failed);
+  EXPECT_EQ(compare_runs(died, a).outcome, Outcome::passed);
+}
+
 TEST(Compare, ALongerTimeIsSlower) {
   auto a = measured({steady(10)});
   auto b = measured({steady(5)});

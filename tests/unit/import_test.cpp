@@ -47,6 +47,7 @@ Words dressed(const std::string& text) {
           each_line(text, "[1,0]<stdout>:"),
           each_line(text, " 0: "),
           each_line(text, "[0] "),
+          each_line(text, "node-7.rack: "),
           each_line(text, "2026-03-01T10:00:00.123456Z "),
           each_line(text, "[2026-03-01 10:00:00] 12: "),
           each_line(text, "Mar  1 10:00:00 "),
@@ -208,6 +209,50 @@ TEST(OsuLog, SizesAndRatesBecomeThoseOfTheCollective) {
                  "algbw"),
       ElementsAre(5e6));
   EXPECT_THAT(messages_of(read_made_up(gather + "4000  1")), ElementsAre(HasSubstr("damaged-row a.log:5:")));
+}
+
+TEST(OsuLog, AnAbortALostRowAndAnotherProgramsFlagAreNotPassedOver) {
+  const std::string log = made_up_log("osu").text;
+  for (const char* end : {"DATA VALIDATION ERROR: osu_bw exited with status 1",
+                          "prterun noticed that process rank 1 exited on signal 7",
+                          "Abort(8) on node 1: Fatal error in PMPI_Waitall"})
+    EXPECT_THAT(messages_of(read_made_up(log + end)), ElementsAre(HasSubstr("run-died a.log:7:"))) << end;
+  EXPECT_THAT(messages_of(read_made_up(replaced(log, "\n2048", "\nUCX WARN no port2048"))),
+              ElementsAre(HasSubstr("none is there for the size 2048")));
+  EXPECT_THAT(messages_of(read_made_up(replaced(log, "\n8192", "\nUCX WARN no port8192   "))),
+              ElementsAre(HasSubstr("damaged-row a.log:6:")));
+  EXPECT_EQ(setting_of(
+                read_made_up("nice -n 10 jsrun -n 2 -a 4 osu_iallreduce\n" + made_up_log("osu-overlap").text),
+                "ranks"),
+            "8");
+}
+
+TEST(NcclLog, ALineAboveItNamesItOnlyIfItsRowsAgree) {
+  const std::string log = made_up_log("nccl-tests").text;
+  for (const char* above :
+       {"$ /a/gpu_perf/all_reduce_perf -b 8\n", "Results of nccl_perf today\n", "building all_gather_perf\n"})
+    EXPECT_EQ(setting_of(read_made_up(above + log), "op"), "all_reduce");
+  EXPECT_THAT(messages_of(read_made_up(log + "$ all_gather_perf\nn1: Test CUDA failure\n")),
+              ElementsAre(HasSubstr("run-died")));
+}
+
+TEST(Lines, OfSeveralHostsThatPdshHasMixedAreKeptApart) {
+  const Words first = split(each_line(made_up_log("osu", 1).text, "a: "), '\n');
+  const Words second = split(each_line(made_up_log("osu", 2).text, "b: "), '\n');
+  std::string text;
+  for (std::size_t i = 0; i < first.size(); ++i) text += first[i] + "\n" + second[i] + "\n";
+  const Log log = read_made_up(text);
+  ASSERT_EQ(log.rows.size(), 8U);
+  EXPECT_EQ(log.rows[4].hosts, "b");
+  EXPECT_DOUBLE_EQ(figures_of(log, "algbw")[4], made_up_log("osu", 2).figures[0]);
+}
+
+TEST(FioLog, OnlyTheLastOfItsInterimReportsCountsAndItsKibIsAThousand) {
+  const std::string last = replaced(made_up_log("fio", 2).text, "\"1024\"", "\"4KiB\"");
+  const Log log =
+      read_made_up(replaced(made_up_log("fio", 1).text, "\"jobname\"", "\"eta\": 2, \"jobname\"") + last);
+  EXPECT_THAT(figures_of(log, "bandwidth"), Pointwise(IsClose(), made_up_log("fio", 2).figures));
+  EXPECT_EQ(setting_of(log, "block"), "4000");
 }
 
 TEST(FioLog, ClonesAddUpAndAnErrorHasNoSpeed) {

@@ -13,13 +13,13 @@ namespace pitot {
 // The whole match, and then each group; one that took no part is empty.
 using Match = std::vector<std::string_view>;
 
-class Pattern {
+class Regex {
  public:
   // Throws a UsageError that says what is wrong with it.
-  explicit Pattern(std::string_view expression);
+  explicit Regex(std::string_view expression);
 
   // The first match. Throws a UsageError if the search takes too many steps.
-  std::optional<Match> find(std::string_view text) const;
+  std::optional<Match> find(std::string_view text, std::size_t from = 0) const;
   bool is_in(std::string_view text) const { return find(text).has_value(); }
   // `text` with `with` in place of every match.
   std::string replace_all(std::string_view text, std::string_view with) const;

@@ -1,4 +1,4 @@
-#include "import/pattern.hpp"
+#include "import/regex.hpp"
 
 #include <pcre2.h>
 
@@ -25,12 +25,12 @@ PCRE2_SPTR bytes_of(std::string_view text) {
 
 }  // namespace
 
-struct Pattern::Code {
+struct Regex::Code {
   std::unique_ptr<pcre2_code, decltype(&::pcre2_code_free)> compiled{nullptr, ::pcre2_code_free};
   std::uint32_t groups = 0;
 };
 
-Pattern::Pattern(std::string_view expression) {
+Regex::Regex(std::string_view expression) {
   int error = 0;
   PCRE2_SIZE place = 0;
   auto code = std::make_shared<Code>();
@@ -45,11 +45,12 @@ Pattern::Pattern(std::string_view expression) {
   code_ = std::move(code);
 }
 
-std::optional<Match> Pattern::find(std::string_view text) const {
+std::optional<Match> Regex::find(std::string_view text, std::size_t from) const {
   thread_local const std::unique_ptr<pcre2_match_data, decltype(&::pcre2_match_data_free)> data(
       ::pcre2_match_data_create(most_groups + 1, nullptr), ::pcre2_match_data_free);
   const auto search = [&](std::uint32_t options) {
-    return ::pcre2_match(code_->compiled.get(), bytes_of(text), text.size(), 0, options, data.get(), nullptr);
+    return ::pcre2_match(code_->compiled.get(), bytes_of(text), text.size(), from, options, data.get(),
+                         nullptr);
   };
   int found = search(0);
   if (found == PCRE2_ERROR_JIT_STACKLIMIT) found = search(PCRE2_NO_JIT);
@@ -64,7 +65,7 @@ std::optional<Match> Pattern::find(std::string_view text) const {
   return match;
 }
 
-std::string Pattern::replace_all(std::string_view text, std::string_view with) const {
+std::string Regex::replace_all(std::string_view text, std::string_view with) const {
   std::string result;
   for (auto match = find(text); match && !(*match)[0].empty(); match = find(text)) {
     const auto start = static_cast<std::size_t>((*match)[0].data() - text.data());
@@ -74,7 +75,7 @@ std::string Pattern::replace_all(std::string_view text, std::string_view with) c
   return result.append(text);
 }
 
-Words Pattern::group_names() const {
+Words Regex::group_names() const {
   std::uint32_t count = 0;
   std::uint32_t width = 0;
   PCRE2_SPTR table = nullptr;

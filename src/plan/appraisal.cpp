@@ -1,0 +1,66 @@
+#include "plan/appraisal.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "plan/flow.hpp"
+#include "plan/relays.hpp"
+#include "plan/sizes.hpp"
+
+namespace pitot {
+namespace {
+
+// With amounts in bytes, cut as the executor cuts them: of a small message, some paths get nothing.
+std::vector<Hop> hops_at(const Plan& plan, const Shares& shares, Bytes total) {
+  const double share = total.as_double() / static_cast<double>(share_count(plan.type, plan.gpus));
+  PairTable<Bytes> table;
+  for (const std::vector<double>& row : shares) {
+    table.emplace_back();
+    for (const double part : row) table.back().push_back({static_cast<Count>(part * share + 0.001)});
+  }
+  std::vector<double> amounts;
+  for (const Layout::Stretch& path : layout_of(plan, table, 1_B).paths) amounts.push_back(path.size.as_double());
+  return hops_of(plan, amounts);
+}
+
+}  // namespace
+
+
+Appraisal appraise(const Plan& plan, const Network& network, const Shares& shares,
+                   const std::vector<Bytes>& sizes, std::optional<double> bound) {
+  const std::vector<Hop> hops = hops_of(plan, path_amounts(plan, shares));
+  Appraisal appraisal{.bound = bound, .copies = hops.size()};
+  try {
+    if (!bound) appraisal.bound = FlowProblem(network, {plan.type, plan.root, shares}).bound();
+  } catch (const Failure& failure) {
+    appraisal.notes.push_back("There is no bound: " + failure.problem().message + ". " +
+                              failure.problem().remedy);
+  }
+  std::set<std::pair<std::size_t, std::size_t>> unlinked;
+  std::vector<double> relayed(plan.gpus);
+  for (const Hop& hop : hops) {
+    if (!network.joins(hop.from, hop.to)) unlinked.emplace(hop.from, hop.to);
+    if (!hop.is_last && plan.type != Movement::broadcast) relayed[hop.to] += hop.amount;
+  }
+  appraisal.unlinked.assign(unlinked.begin(), unlinked.end());
+  appraisal.relayed = std::ranges::max(relayed);
+  const Timing timing = unlinked.empty() ? timing_of(hops, network) : timing_by_steps(hops);
+  appraisal.relay_buffer = std::ranges::max(place_relays(plan, hops, timing).sizes);
+  if (!unlinked.empty()) return appraisal;
+
+  appraisal.costs = {timing.finish, stepwise_cost(hops, network)};
+  if (hops.empty()) return appraisal;
+  const std::vector<double> loads = loads_of(hops, network);
+  appraisal.costs->pipelined = std::ranges::max(loads);
+  const auto busiest = std::ranges::find_if(
+      loads, [&](double load) { return load >= appraisal.costs->pipelined * (1 - 1e-9); });
+  appraisal.costs->busiest = network.channels[static_cast<std::size_t>(busiest - loads.begin())].name;
+  for (const Bytes size : sizes) {
+    const std::vector<Hop> copies = hops_at(plan, shares, size);
+    if (!copies.empty())
+      appraisal.predictions.push_back({size, predicted_time(copies, network, Mode::async, 1), predicted_time(copies, network, Mode::sync, 1)});
+  }
+  return appraisal;
+}
+
+}  // namespace pitot

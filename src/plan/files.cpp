@@ -1,0 +1,176 @@
+#include "plan/files.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/format.hpp"
+#include "core/names.hpp"
+#include "core/quantity.hpp"
+#include "plan/sizes.hpp"
+
+namespace pitot {
+namespace {
+
+using Json = nlohmann::json;
+
+Count whole(const Json& json, const std::string& what, Count least, Count most) {
+  if (json.is_number() && json >= least && json <= most &&
+      json.get<double>() == static_cast<double>(json.get<Count>()))
+    return json;
+  throw UsageError(formatted("{} is {}, and must be a whole number from {} to {}", what,
+                             json.is_structured() ? "a list or an object" : in_quotes(json.dump()), least,
+                             most));
+}
+
+const Json& field(const Json& json, const char* key) {
+  if (!json.contains(key))
+    throw UsageError(formatted("it has no {}", key),
+                     "A plan has type, num_gpus, num_chunks, plan and chunks.");
+  return json[key];
+}
+
+std::vector<PlanPath> read_paths(const Json& stops, const Json& chunks) {
+  if (!stops.is_array() || !chunks.is_array() || stops.size() != chunks.size() || stops.empty())
+    throw UsageError("plan and chunks must be lists of the same length, with one entry for each path");
+  std::vector<PlanPath> paths;
+  std::size_t total = 0;
+  for (std::size_t i = 0; i < stops.size(); ++i) {
+    if (!stops[i].is_array()) throw UsageError(formatted("plan[{}] is not a list of GPUs", i));
+    if ((total += stops[i].size()) > most_stops)
+      throw UsageError("its paths have more than four million stops");
+    PlanPath& path =
+        paths.emplace_back(PlanPath{.chunks = whole(chunks[i], formatted("chunks[{}]", i), 0, most_chunks)});
+    const std::string what = formatted("a GPU in plan[{}]", i);
+    for (const Json& stop : stops[i]) path.stops.push_back(whole(stop, what, 0, most_chunks));
+  }
+  return paths;
+}
+
+// The sizes on each line that has any, with its number. Headings above them, and a label before them, are passed over.
+std::vector<std::pair<std::size_t, std::vector<Bytes>>> rows_in(const std::string& text) {
+  const bool is_json = trim(text).starts_with('[');
+  std::vector<std::pair<std::size_t, std::vector<Bytes>>> rows;
+  std::size_t number = 0;
+  bool is_open = false;
+  for (std::string line : split(text, '\n')) {
+    ++number;
+    line.resize(std::min(line.find('#'), line.size()));
+    const bool has_semicolons = line.find_first_of(";\t") != std::string::npos && !is_json;
+    std::ranges::replace_if(
+        line, [&](char c) { return c == '"' || c == '[' || c == ';' || (c == ',' && !has_semicolons); }, ' ');
+    Words words = words_of(replaced(line, "]", " ] "));
+    const auto is_label = [&](const std::string& word) { return !is_json && word[0] > '9'; };
+    if (rows.empty() && words.size() > 1 && is_label(words[0]) && is_label(words[1])) continue;
+    if (!words.empty() && is_label(words[0])) words.erase(words.begin());
+    for (const std::string& word : words) {
+      if (word != "]" && !is_open) rows.emplace_back(number, std::vector<Bytes>{});
+      if (!(is_open = word != "]")) continue;
+      try {
+        rows.back().second.push_back(parse_size(word));
+      } catch (const UsageError& error) {
+        throw error.at(formatted("line {}", number));
+      }
+    }
+    is_open = is_open && is_json;
+  }
+  if (is_open) throw UsageError("its last list is not closed", "It was cut off.");
+  return rows;
+}
+
+PairTable<Bytes> size_table(const std::string& text, Movement type, std::size_t gpus, std::size_t root) {
+  if (type == Movement::broadcast) throw UsageError("a broadcast has one size, and no table", "Give --size.");
+  const auto rows = rows_in(text);
+  const bool is_list = rows.size() == 1 && type != Movement::all2all;
+  if (!is_list && rows.size() != gpus)
+    throw UsageError(
+        formatted("it has {} of sizes, and there are {}", counted(rows.size(), "row"), counted(gpus, "GPU")));
+  PairTable<Bytes> table(gpus, std::vector<Bytes>(gpus));
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const auto& [line, sizes] = rows[row];
+    if (sizes.size() != gpus)
+      throw UsageError(formatted("line {}: it has {}, and there are {}", line, counted(sizes.size(), "size"),
+                                 counted(gpus, "GPU")));
+    for (std::size_t column = 0; column < gpus; ++column) {
+      const std::size_t from = !is_list ? row : (type == Movement::gather ? column : root);
+      const std::size_t to = is_list && type == Movement::gather ? root : column;
+      if (sizes[column] > 0_B && !has_share(type, root, from, to))
+        throw UsageError(formatted("line {}: a {} with the root {} sends nothing from GPU {} to GPU {}", line,
+                                   spelling(type), root, from, to));
+      table[from][to] = sizes[column];
+    }
+  }
+  check_total(total_of(table, type, root));
+  return table;
+}
+
+}  // namespace
+
+Plan parse_plan(std::string_view text, std::optional<std::size_t> root, Words& notes) {
+  Json json;
+  try {
+    json = Json::parse(text);
+  } catch (const Json::exception& error) {
+    throw UsageError(formatted("this is not JSON: {}", split(error.what(), ']').at(1).substr(1, 200)));
+  }
+  if (!json.is_object()) throw UsageError("this is not a JSON object, as a plan is");
+  const auto types = spellings(Movement{});
+  const std::string type = field(json, "type").is_string() ? json["type"].get<std::string>() : "";
+  if (std::ranges::count(types, type) == 0)
+    throw UsageError(in_quotes(type) + " is no type of plan", suggest(type, {types.begin(), types.end()}));
+  Plan plan{.type = from_spelling<Movement>(type),
+            .gpus = whole(field(json, "num_gpus"), "num_gpus", 1, most_plan_gpus),
+            .chunks = whole(field(json, "num_chunks"), "num_chunks", 1, most_chunks),
+            .paths = read_paths(field(json, "plan"), field(json, "chunks"))};
+  if (plan.type != Movement::all2all) {
+    if (!json.contains("main_gpu") && !root) {
+      const std::vector<std::size_t>& stops = plan.paths[0].stops;
+      throw UsageError(
+          "it has no main_gpu",
+          formatted("Give its root, as in --root {0}, or root={0} in a run.",
+                    stops.empty() ? 0 : (plan.type == Movement::gather ? stops.back() : stops.front())));
+    }
+    plan.root = json.contains("main_gpu") ? whole(json["main_gpu"], "main_gpu", 0, plan.gpus - 1) : *root;
+    if (root.value_or(0) != 0 && *root != plan.root)
+      notes.push_back(formatted("Its main_gpu, {}, counts, and not the root that was given.", plan.root));
+  }
+  verify(plan);
+  if (json.contains("num_steps") && json["num_steps"] != plan.steps())
+    notes.push_back(
+        formatted("Its num_steps is not the {} of its paths, which count.", counted(plan.steps(), "step")));
+  return plan;
+}
+
+Plan read_plan_file(const Path& file, std::optional<std::size_t> root, Words& notes) {
+  const std::string text = read_text(file == "-" ? "/dev/stdin" : file, 64_MiB);
+  try {
+    return parse_plan(text, root, notes);
+  } catch (const UsageError& error) {
+    throw error.at(file);
+  }
+}
+
+std::string plan_text(const Plan& plan) {
+  Words stops;
+  std::vector<Count> chunks;
+  for (const PlanPath& path : plan.paths) {
+    stops.push_back(Json(path.stops).dump());
+    chunks.push_back(path.chunks);
+  }
+  return formatted(
+      "{{\n  \"type\": \"{}\",\n  \"num_gpus\": {},\n{}  \"num_steps\": {},\n  \"num_chunks\": {},\n  "
+      "\"plan\": [\n    {}\n  ],\n  \"chunks\": {}\n}}\n",
+      spelling(plan.type), plan.gpus,
+      plan.type == Movement::all2all ? "" : formatted("  \"main_gpu\": {},\n", plan.root), plan.steps(),
+      plan.chunks, join(stops, ",\n    "), Json(chunks).dump());
+}
+
+PairTable<Bytes> read_size_table(const Path& file, Movement type, std::size_t gpus, std::size_t root) {
+  const std::string text = read_text(file, 1_MiB);
+  try {
+    return size_table(text, type, gpus, root);
+  } catch (const UsageError& error) {
+    throw error.at(file);
+  }
+}
+
+}  // namespace pitot

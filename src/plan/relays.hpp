@@ -1,0 +1,25 @@
+// Where relayed data waits on the GPUs between its two ends.
+#pragma once
+
+#include "plan/timing.hpp"
+
+namespace pitot {
+
+struct Relays {
+  struct Berth {
+    double offset = 0;
+    std::optional<std::size_t>
+        freed_by;  // The hop that takes away what lay there before, and must end first.
+  };
+  std::vector<Berth> berths;  // Of each hop that is not its path's last.
+  std::vector<double> sizes;  // Of each GPU's buffer.
+};
+
+// A place is used again only where `timing` has it empty by then, so that waiting for it costs no time. A
+// broadcast needs none: its GPUs relay from their outputs.
+Relays place_relays(const Plan& plan, std::span<const Hop> hops, const Timing& timing);
+
+// For where there is no network to ask: each step takes the same time.
+Timing timing_by_steps(std::span<const Hop> hops);
+
+}  // namespace pitot

@@ -1,0 +1,16 @@
+#include "system/modules.hpp"
+
+#include <dlfcn.h>
+
+namespace pitot {
+
+Path module_path(const std::string& name) {
+  Dl_info own{};
+  const bool in_library = ::dladdr(reinterpret_cast<const void*>(&module_path), &own) != 0 &&
+                          own.dli_fname != nullptr &&
+                          Path(own.dli_fname).filename().string().starts_with("libpitot.");
+  return resolved(in_library ? own.dli_fname : "/proc/self/exe").parent_path().parent_path() / "lib/pitot" /
+         (name + ".so");
+}
+
+}  // namespace pitot

@@ -1,0 +1,132 @@
+// The executor on the host's queues. scripts/test --all also runs this under ThreadSanitizer.
+#include "executor/executor.hpp"
+
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <numeric>
+
+#include "device/host_device.hpp"
+#include "plan/planner.hpp"
+#include "support/graphs.hpp"
+
+namespace {
+std::atomic<std::size_t> allocations;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+}  // namespace
+
+// The linker sends every `new` of pitot's here.
+extern "C" void* __real__Znwm(std::size_t size);   // NOLINT
+extern "C" void* __wrap__Znwm(std::size_t size) {  // NOLINT
+  allocations.fetch_add(1, std::memory_order_relaxed);
+  return __real__Znwm(size);
+}
+
+namespace pitot {
+namespace {
+
+using Array = std::vector<std::uint32_t>;
+
+// Any valid plan: paths wander, wait, come back, and pass through their ends.
+Plan random_plan(Movement type, std::size_t gpus, Noise& noise) {
+  Plan plan{.type = type, .gpus = gpus, .root = noise.below(gpus), .chunks = 1 + noise.below(6)};
+  const std::size_t steps = 1 + noise.below(5);
+  for (std::size_t cell = 0; cell < gpus * gpus; ++cell) {
+    for (Count done = 0; has_share(type, plan.root, cell / gpus, cell % gpus) && done < plan.chunks;) {
+      PlanPath path{{cell / gpus}, type == Movement::broadcast ? done : noise.below(plan.chunks - done + 1)};
+      while (path.stops.size() < steps)
+        path.stops.push_back(noise.below(3) == 0 ? path.stops.back() : noise.below(gpus));
+      path.stops.push_back(cell % gpus);
+      done += type == Movement::broadcast ? 1 : path.chunks;
+      plan.paths.insert(plan.paths.begin() + static_cast<std::ptrdiff_t>(noise.below(plan.paths.size() + 1)),
+                        path);
+    }
+  }
+  verify(plan);
+  return plan;
+}
+
+// Every element has a value of its own. What is due is worked out with no thought of the plan.
+struct Data {
+  PairTable<Bytes> table;
+  std::vector<Array> inputs;
+  std::vector<Array> due;
+
+  Data(const Plan& plan, Noise& noise)
+      : table(plan.gpus, std::vector<Bytes>(plan.gpus)), inputs(plan.gpus), due(plan.gpus) {
+    const std::size_t most = std::array{2U, 9U, 3000U}[noise.below(3)];
+    std::uint32_t next = 1;
+    Array share;
+    for (std::size_t cell = 0; cell < plan.gpus * plan.gpus; ++cell) {
+      const auto [from, to] = std::pair{cell / plan.gpus, cell % plan.gpus};
+      if (!has_share(plan.type, plan.root, from, to)) continue;
+      if (plan.type != Movement::broadcast || to == 0) {
+        share.resize(noise.below(5) == 0 ? 0 : noise.below(most));
+        for (std::uint32_t& value : share) inputs[from].push_back(value = next++);
+      }
+      due[to].insert(due[to].end(), share.begin(), share.end());
+      table[from][to] = 4_B * share.size();
+    }
+  }
+};
+
+void exercise(const Plan& plan, const Network& network, Mode mode, Noise& noise) {
+  Data data(plan, noise);
+  const std::vector<Array> sent = data.inputs;
+  std::vector<Array> received = data.due;
+  std::vector<std::unique_ptr<Device>> owned;
+  std::vector<std::unique_ptr<Buffer>> buffers;
+  std::vector<Device*> devices;
+  std::vector<Buffer*> inputs;
+  std::vector<Buffer*> outputs;
+  for (std::size_t gpu = 0; gpu < plan.gpus; ++gpu) {
+    devices.push_back(owned.emplace_back(make_host_device({})).get());
+    inputs.push_back(
+        buffers.emplace_back(devices[gpu]->borrow(data.inputs[gpu].data(), 4_B * sent[gpu].size())).get());
+    outputs.push_back(
+        buffers.emplace_back(devices[gpu]->borrow(received[gpu].data(), 4_B * received[gpu].size())).get());
+  }
+  const std::size_t at_first = allocations;
+  Executor executor(plan, layout_of(plan, data.table, 4_B), mode, network, devices, inputs, outputs);
+  ASSERT_GT(allocations, at_first);
+  for (int run = 0; run < 3; ++run) {
+    for (Array& output : received) std::ranges::fill(output, 0);
+    const std::size_t before = allocations;
+    executor.start();
+    if (run == 2) executor.start();
+    executor.wait();
+    ASSERT_EQ(allocations - before, 0U);
+    ASSERT_EQ(received, data.due);
+    ASSERT_EQ(data.inputs, sent);
+  }
+}
+
+TEST(Executor, DeliversAnyPlanAndTableAgainAndAgainWithoutAllocating) {
+  for (std::uint64_t seed = 0; seed < 160 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Noise noise(seed);
+    const std::size_t gpus = 1 + noise.below(5);
+    Links links(gpus, std::vector<unsigned>(gpus, 1));
+    exercise(random_plan(static_cast<Movement>(seed % 4), gpus, noise),
+             linked_by(seed % 3 == 0 ? random_links(gpus, noise) : links, seed % 3 == 1),
+             static_cast<Mode>(seed / 4 % 2), noise);
+  }
+}
+
+TEST(Executor, DeliversTheOptimalPlansOfRandomGraphs) {
+  for (std::uint64_t seed = 0; seed < 24 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Noise noise(seed);
+    const Network network = linked_by(random_links(2 + noise.below(6), noise));
+    const auto type = static_cast<Movement>(seed % 4);
+    const auto mode = static_cast<Mode>(seed / 4 % 2);
+    const std::size_t root = noise.below(network.gpus);
+    exercise(
+        make_plan(network, {{type, root, even_shares(type, network.gpus, root)}, Method::optimal, 1e8, mode})
+            .plan,
+        network, mode, noise);
+  }
+}
+
+}  // namespace
+
+}  // namespace pitot
