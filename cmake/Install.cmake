@@ -8,6 +8,8 @@ if(built_modules)
   install(TARGETS ${built_modules} LIBRARY DESTINATION lib/pitot)
 endif()
 
+install(DIRECTORY train DESTINATION lib/pitot FILES_MATCHING PATTERN "*.py")
+
 install(TARGETS transfer EXPORT pitot LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 install(DIRECTORY include/pitot DESTINATION include)
 install(EXPORT pitot NAMESPACE pitot:: FILE pitotConfig.cmake DESTINATION lib/cmake/pitot)

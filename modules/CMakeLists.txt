@@ -18,7 +18,8 @@ add_library(module_common STATIC common/kernel_source.cpp common/stream_backend.
 target_include_directories(module_common PUBLIC .)
 target_link_libraries(module_common PUBLIC pitot_device)
 set(kernels ${PROJECT_SOURCE_DIR}/src/device/kernels)
-pitot_embed(module_common kernel_source.inc ${kernels}/dialect_gpu.h ${kernels}/memory.h)
+pitot_embed(module_common kernel_source.inc ${kernels}/dialect_gpu.h ${kernels}/memory.h
+            ${kernels}/routines_gpu.h ${kernels}/arithmetic.h ${kernels}/sparse.h ${kernels}/stencil.h)
 
 add_custom_target(modules)
 add_dependencies(pitot modules)

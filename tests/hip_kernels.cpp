@@ -23,6 +23,7 @@ TEST(HipKernels, CompileForAnMi250) {
   PITOT_NEED(*compiler, hiprtcGetCode)(program, code.data());
   PITOT_NEED(*compiler, hiprtcDestroyProgram)(&program);
   for (const char* name : kernel_names) EXPECT_NE(code.find(name), std::string::npos) << name;
+  for (const char* name : routine_names) EXPECT_NE(code.find(name), std::string::npos) << name;
 }
 
 }  // namespace

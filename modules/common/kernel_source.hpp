@@ -5,6 +5,7 @@
 
 namespace pitot {
 
-std::string kernel_source();
+// The routines take a compiler several times as long as the memory kernels alone.
+std::string kernel_source(bool with_routines = true);
 
 }  // namespace pitot

@@ -20,7 +20,8 @@ struct Context {
   StreamApi& api;
   int index;
   DeviceInfo info;
-  std::vector<Handle> kernels;  // In the order of Kernel, and then the one that holds a stream.
+  std::vector<Handle>
+      kernels;  // In the order of Kernel and of Routine, and then the one that holds a stream.
 
   StreamApi& selected() const {
     api.select(index);
@@ -142,6 +143,23 @@ class StreamQueue final : public Queue {
     }
   }
 
+  void compute(const RoutineCall& call) override {
+    constexpr std::uint64_t most_blocks = 1 << 20;
+    RoutineCall copy = call;
+    std::array<std::byte*, routine_arrays> arrays{};
+    std::array<void*, routine_arrays + 1 + routine_numbers> arguments{};
+    for (std::size_t i = 0; i < routine_arrays; ++i)
+      arguments.at(i) = &(arrays.at(i) = address_of({call.arrays.at(i)}));
+    arguments[routine_arrays] = &copy.items;
+    for (std::size_t i = 0; i < routine_numbers; ++i)
+      arguments.at(routine_arrays + 1 + i) = &copy.numbers.at(i);
+    const auto blocks = static_cast<unsigned>(
+        std::clamp<std::uint64_t>((call.items + threads_in_block - 1) / threads_in_block, 1, most_blocks));
+    context_.selected().launch(
+        stream_.get(), context_.kernels.at(kernel_names.size() + static_cast<std::size_t>(call.routine)),
+        blocks, threads_in_block, arguments.data());
+  }
+
   std::unique_ptr<Event> record() override {
     auto event = std::make_unique<StreamEvent>(context_);
     record_again(*event);
@@ -163,7 +181,10 @@ class StreamQueue final : public Queue {
     return std::make_unique<StreamGate>(flag(), tickets_);
   }
 
-  void* native_stream() const override { return stream_.get(); }
+  void* native_stream() const override {
+    context_.selected();
+    return stream_.get();
+  }
   void finish() override { context_.selected().finish(stream_.get()); }
 
  private:
@@ -179,6 +200,7 @@ class StreamDevice final : public Device {
  public:
   StreamDevice(StreamApi& api, int index, DeviceInfo info) : context_{api, index, std::move(info)} {
     std::vector<const char*> names(kernel_names.begin(), kernel_names.end());
+    names.insert(names.end(), routine_names.begin(), routine_names.end());
     names.push_back("hold_kernel");
     context_.kernels = context_.selected().load_kernels(index, names);
   }

@@ -58,7 +58,8 @@ class CudaApi final : public StreamApi {
             .cache = {static_cast<std::uint64_t>(attribute(index, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE))},
             .pci = plain_pci_address(pci.data()),
             .memory_peak = memory_peak(attribute(index, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE),
-                                       attribute(index, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH))},
+                                       attribute(index, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)),
+            .architecture = architecture_of(index)},
            static_cast<unsigned>(attribute(index, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
                                  attribute(index, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR))});
     }
@@ -78,8 +79,7 @@ class CudaApi final : public StreamApi {
   }
 
   std::vector<Handle> load_kernels(int device, std::span<const char* const> names) override {
-    const int architecture = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
-                             attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    const int architecture = architecture_of(device);
     const CudaImage* best = &cuda_images().back();
     for (const CudaImage& image : cuda_images()) {
       if (!image.is_ptx && image.architecture / 10 == architecture / 10 && image.architecture <= architecture)
@@ -178,6 +178,11 @@ class CudaApi final : public StreamApi {
     int value = 0;
     CUDA_TRY(cuDeviceGetAttribute, &value, which, handle_of(index));
     return value;
+  }
+
+  int architecture_of(int index) const {
+    return attribute(index, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+           attribute(index, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   }
 
   // Contexts last as long as the worker.

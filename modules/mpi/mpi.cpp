@@ -188,6 +188,19 @@ class MpiWorld final : public World {
     return all;
   }
 
+  void exchange(std::span<const Swap> swaps) override {
+    std::vector<MPI_Request> requests(2 * swaps.size());
+    MPI_Request* request = requests.data();
+    for (const auto& [peer, sent, received] : swaps) {
+      MPI(MPI_Irecv, received.data(), static_cast<int>(received.size()), MPI_BYTE, static_cast<int>(peer), 1,
+          comm_, request++);
+      MPI(MPI_Isend, sent.data(), static_cast<int>(sent.size()), MPI_BYTE, static_cast<int>(peer), 1, comm_,
+          request++);
+    }
+    std::vector<MPI_Status> statuses(requests.size());
+    MPI(MPI_Waitall, static_cast<int>(requests.size()), requests.data(), statuses.data());
+  }
+
   std::string announce(std::string text) override {
     auto length = static_cast<int>(text.size());
     MPI_Request request = MPI_REQUEST_NULL;

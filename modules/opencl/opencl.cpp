@@ -3,7 +3,6 @@
 #include <array>
 #include <map>
 
-#include "common/kernel_source.hpp"
 #include "device/backend.hpp"
 #include "opencl/queue.hpp"
 #include "system/environment.hpp"
@@ -47,7 +46,8 @@ OpenclPlace describe(cl_device_id device, std::size_t index) {
       .group_size = chunked ? 1
                             : std::min<std::size_t>(
                                   256, device_property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
-      .most_groups = units * 8};
+      .most_groups = units * 8,
+      .chunked = chunked};
   place.info = {.name = formatted("opencl:{}", index),
                 .model = std::string(trim(device_property<Text>(device, CL_DEVICE_NAME).data())),
                 .memory = {device_property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)},
@@ -55,7 +55,9 @@ OpenclPlace describe(cl_device_id device, std::size_t index) {
                 .tally_size = (chunked ? kernel_granule : 4_B) * place.group_size * place.most_groups,
                 .pci = pci_address(device),
                 .is_cpu = is_cpu(device),
-                .kernels_reach_pinned = false};
+                .kernels_reach_pinned = false,
+                .has_doubles = device_property<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+                .all_memory = {device_property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE)}};
   return place;
 }
 
@@ -63,17 +65,7 @@ class OpenclDevice final : public Device {
  public:
   OpenclDevice(cl_context context, cl_device_id device, std::size_t index) : place_(describe(device, index)) {
     place_.context = context;
-    const std::string source = kernel_source();
-    const char* text = source.c_str();
-    const Held<cl_program> program(CL_MAKE(clCreateProgramWithSource, context, 1, &text, nullptr));
-    if (CL_TRY(clBuildProgram, program.get(), 1, &device, works_in_chunks(device) ? "-w -DCHUNKED" : "-w",
-               nullptr, nullptr) != CL_SUCCESS) {
-      std::string log(65536, 0);
-      CL_TRY(clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG, log.size() - 1, log.data(),
-             nullptr);
-      throw Failure(kinds::error, "the OpenCL driver cannot compile pitot's kernels: " +
-                                      log.substr(0, std::min<std::size_t>(log.find('\0'), 500)));
-    }
+    const Held<cl_program> program = build_kernels(place_, false);
     for (const char* name : kernel_names)
       place_.kernels.emplace_back(CL_MAKE(clCreateKernel, program.get(), name));
   }

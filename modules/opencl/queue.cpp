@@ -4,6 +4,7 @@
 #include <future>
 #include <optional>
 
+#include "common/kernel_source.hpp"
 #include "device/bounds.hpp"
 #include "system/mapping.hpp"
 
@@ -41,6 +42,7 @@ class OpenclBuffer final : public Buffer {
 
   Bytes size() const override { return size_; }
   std::byte* data() const override { return data_; }
+  void* native_object() const override { return object_.get(); }
 
   static cl_mem object_of(Buffer* buffer) {
     if (buffer == nullptr) return nullptr;
@@ -137,6 +139,28 @@ class OpenclQueue final : public Queue {
     }
   }
 
+  void compute(const RoutineCall& call) override {
+    if (place_.routines.empty()) {
+      const Held<cl_program> program = build_kernels(place_, true);
+      for (const char* name : routine_names)
+        place_.routines.emplace_back(CL_TRY(clCreateKernel, program.get(), name, nullptr));
+    }
+    cl_kernel kernel = place_.routines.at(static_cast<std::size_t>(call.routine)).get();
+    cl_uint index = 0;
+    for (Buffer* buffer : call.arrays) {
+      cl_mem object = OpenclBuffer::object_of(buffer);
+      CL(clSetKernelArg, kernel, index++, sizeof(cl_mem), static_cast<const void*>(&object));
+    }
+    CL(clSetKernelArg, kernel, index++, sizeof call.items, &call.items);
+    for (const cl_ulong number : call.numbers) CL(clSetKernelArg, kernel, index++, sizeof number, &number);
+    const std::size_t wanted =
+        place_.chunked ? call.traffic.count / (64_KiB).count : call.items / place_.group_size + 1;
+    const std::size_t workers =
+        std::clamp<std::size_t>(wanted, 1, place_.most_groups * (place_.chunked ? 1 : 8)) * place_.group_size;
+    CL(clEnqueueNDRangeKernel, queue_.get(), kernel, 1, nullptr, &workers, &place_.group_size, 0, nullptr,
+       nullptr);
+  }
+
   std::unique_ptr<Event> record() override {
     auto event = std::make_unique<OpenclEvent>();
     record_again(*event);
@@ -161,6 +185,7 @@ class OpenclQueue final : public Queue {
   }
 
   void finish() override { CL(clFinish, queue_.get()); }
+  void* native_stream() const override { return queue_.get(); }
 
  private:
   void wait_for_handle(cl_event event) { CL(clEnqueueBarrierWithWaitList, queue_.get(), 1, &event, nullptr); }
@@ -170,6 +195,20 @@ class OpenclQueue final : public Queue {
 };
 
 }  // namespace
+
+Held<cl_program> build_kernels(const OpenclPlace& place, bool with_routines) {
+  const std::string source = kernel_source(with_routines);
+  const char* text = source.c_str();
+  Held<cl_program> program(CL_MAKE(clCreateProgramWithSource, place.context, 1, &text, nullptr));
+  if (CL_TRY(clBuildProgram, program.get(), 1, &place.device, place.chunked ? "-w -DCHUNKED" : "-w", nullptr,
+             nullptr) == CL_SUCCESS)
+    return program;
+  std::string log(65536, 0);
+  CL_TRY(clGetProgramBuildInfo, program.get(), place.device, CL_PROGRAM_BUILD_LOG, log.size() - 1, log.data(),
+         nullptr);
+  throw Failure(kinds::error, "the OpenCL driver cannot compile pitot's kernels: " +
+                                  log.substr(0, std::min<std::size_t>(log.find('\0'), 500)));
+}
 
 std::unique_ptr<Buffer> make_opencl_buffer(const OpenclPlace& place, Bytes size, Memory memory) {
   if (size > place.info.memory) check_opencl(CL_INVALID_BUFFER_SIZE, "clCreateBuffer");

@@ -15,6 +15,7 @@ from pathlib import Path
 import plan_rows
 import report_rows
 import storage_rows
+import workload_rows
 from pairs import PITOT, Line, compare, estimate, output_of, pitot_metric
 
 
@@ -160,6 +161,9 @@ ROWS: dict[str, Callable[[Path, int], list[Line]]] = {
     "import": report_rows.large_log,
     "report": report_rows.large_report,
     "plan": plan_rows.planning,
+    "hpcg": workload_rows.tuned_hpcg,
+    "stencil2d": workload_rows.stencil_roofline,
+    "gemm": workload_rows.gemm_against_openblas,
 }
 
 

@@ -44,6 +44,7 @@ def planning(scratch: Path, pairs: int) -> list[Line]:
     for gpus, target in [(16, 1), (32, 10)]:
         found = [make(gpus, seed) for seed in range(5 * pairs)]
         times = [make(gpus, found.index(max(found)))[0] for _ in range(pairs)]
-        detail = f"the slowest of {len(found)} graphs; the worst cost is {max(ratio for _, ratio in found):.4f} of the bound"
+        worst = max(ratio for _, ratio in found)
+        detail = f"the slowest of {len(found)} graphs; the worst cost is {worst:.4f} of the bound"
         lines.append(Line(f"plan: seconds for {gpus} GPUs", estimate(times), target, False, detail))
     return lines

@@ -130,6 +130,13 @@ need_deepspeed() {
   touch "$deepspeed_folder/complete"
 }
 
+# Sets FRAMEWORKS to a folder with an environment for each that `train` drives.
+need_frameworks() {
+  local name
+  export FRAMEWORKS=$cache_folder/frameworks
+  for name in pytorch tensorflow mxnet; do scripts/install-framework $name "$FRAMEWORKS/$name"; done
+}
+
 # Puts promtool on PATH. Debian's package is unpacked and not installed, since that would start a server.
 need_promtool() {
   PATH=$PATH:$cache_folder/prometheus/usr/bin

@@ -10,6 +10,10 @@ namespace pitot {
   ENTRY(launch)                 \
   ENTRY(collective)             \
   ENTRY(transfer)               \
+  ENTRY(stencil2d)              \
+  ENTRY(hpcg)                   \
+  ENTRY(gemm)                   \
+  ENTRY(train)                  \
   ENTRY(command)
 
 #define PITOT_DECLARE(name) Benchmark name##_benchmark();

@@ -61,6 +61,7 @@ struct Surroundings {
   bool dry_run = false;                    // Nothing may be written, not even to find a default.
   std::map<std::string, Rate> fill_rates;  // By folder, as far as they have been probed.
 
+  bool wants_one_trial = false;   // A trial is so long that one is made, unless the user says otherwise.
   std::vector<Problem> warnings;  // Of values that were taken in another sense than they were given.
 
   // Asks the drivers, in a worker. `inventory` calls it at most once, and only if it is itself called.

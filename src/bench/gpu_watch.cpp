@@ -74,11 +74,24 @@ GpuWatch::GpuWatch(Workbench& bench, const std::vector<Device*>& devices) : benc
 }
 
 void GpuWatch::sample() {
-  for (Watched& gpu : watched_) gpu.loaded = monitor_->sample(gpu.device->info().pci).value_or(GpuState{});
+  for (Watched& gpu : watched_) {
+    gpu.loaded = monitor_->sample(gpu.device->info().pci).value_or(GpuState{});
+    if (!gpu.loaded.overheated_or_starved) continue;
+    gpu.was_throttled = true;
+    for (const std::string& reason : gpu.loaded.throttling) add_once(gpu.throttling, reason);
+  }
+}
+
+std::vector<Telemetry> GpuWatch::latest() const {
+  std::vector<Telemetry> all;
+  all.reserve(watched_.size());
+  for (const Watched& gpu : watched_)
+    all.push_back(telemetry_of(gpu.device->info().name, gpu.loaded, gpu.loaded));
+  return all;
 }
 
 void GpuWatch::report(Trial& trial, bool loads_link) const {
-  for (const auto& [device, before, loaded] : watched_) {
+  for (const auto& [device, before, loaded, throttling, was_throttled] : watched_) {
     const Words name{device->info().name};
     const GpuState after = monitor_->sample(device->info().pci).value_or(GpuState{});
     const auto caution = [&](const char* kind, const std::string& message, const char* remedy) {
@@ -89,8 +102,8 @@ void GpuWatch::report(Trial& trial, bool loads_link) const {
                      "Reset the GPU, and return it if this recurs.", name});
     }
     trial.telemetry.push_back(telemetry_of(name[0], loaded, after));
-    if (loaded.overheated_or_starved) {
-      caution(kinds::throttled, "it is throttled under load: " + join(loaded.throttling),
+    if (was_throttled) {
+      caution(kinds::throttled, "it is throttled under load: " + join(throttling),
               "Check its cooling, the inlet temperature and its power supply.");
     }
     if (growth(before.ecc_corrected, after.ecc_corrected) > 0) {

@@ -15,6 +15,8 @@ class GpuWatch {
 
   // To be called while the timed work is under way: an idle GPU lowers its clocks and its link.
   void sample();
+  // As of the last sample.
+  std::vector<Telemetry> latest() const;
   // Adds the telemetry and what is amiss in it. Only a trial that loads the PCIe link can judge it. Throws a
   // Failure if a GPU had an error that it could not correct.
   void report(Trial& trial, bool loads_link) const;
@@ -24,6 +26,8 @@ class GpuWatch {
     const Device* device;
     GpuState before;
     GpuState loaded;
+    Words throttling;  // In any sample in which it was overheated or starved.
+    bool was_throttled = false;
   };
 
   Workbench& bench_;

@@ -1,7 +1,6 @@
 #include "cluster/lifeline.hpp"
 
 #include <poll.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <condition_variable>
@@ -11,14 +10,14 @@
 
 #include "cluster/job.hpp"
 #include "core/format.hpp"
+#include "system/environment.hpp"
 
 namespace pitot {
 
 Lifeline::Lifeline(std::size_t rank, std::size_t processes) : rank_(rank) {
   die_with_parent();
-  utsname names{};
-  ::uname(&names);
-  say({{"host", static_cast<const char*>(names.nodename)}, {"pid", std::to_string(::getpid())}});
+
+  say({{"host", host_name()}, {"pid", std::to_string(::getpid())}});
   thread_ = std::jthread([this, processes](const std::stop_token& stop) { beat(stop, pulse_of(processes)); });
 }
 

@@ -94,11 +94,13 @@ Json ceiling_json(const Ceiling& ceiling) {
   return {{"metric", ceiling.metric},
           {"value", ceiling.value},
           {"source", ceiling.source},
-          {"tentative", ceiling.tentative}};
+          {"tentative", ceiling.tentative},
+          {"measured", ceiling.measured}};
 }
 
 Ceiling read_ceiling(const Json& json) {
-  return {json.at("metric"), json.at("value"), json.at("source"), json.value("tentative", false)};
+  return {json.at("metric"), json.at("value"), json.at("source"), json.value("tentative", false),
+          json.value("measured", false)};
 }
 
 Json trial_json(const Trial& trial) {

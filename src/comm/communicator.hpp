@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include <span>
 #include "comm/elements.hpp"
 #include "core/collectives.hpp"
 #include "core/text.hpp"
@@ -38,6 +39,13 @@ class Communicator {
   virtual void finish() {}
 };
 
+// Bytes for another rank, and the place for as many from it.
+struct Swap {
+  std::size_t peer = 0;
+  std::span<const std::byte> sent;
+  std::span<std::byte> received;
+};
+
 // The processes that work together: those of an MPI job, or this one alone. Only the thread that made it may
 // use it.
 class World {
@@ -48,6 +56,8 @@ class World {
   virtual void barrier() = 0;
   // Everyone's bytes, of which all have as many, by rank and end to end.
   virtual std::string gather(const std::string& own) = 0;
+  // All at once, each with a different peer, which has the matching one.
+  virtual void exchange(std::span<const Swap> swaps) = 0;
   // The first rank's text. The others wait for it without keeping a CPU busy.
   virtual std::string announce(std::string text) = 0;
   // A world of these ranks, in this order. Only they call it.

@@ -37,6 +37,11 @@ Parameter Parameter::or_groups() && {
   return std::move(*this);
 }
 
+Parameter Parameter::or_shapes(std::size_t sides) && {
+  dimensions = sides;
+  return std::move(*this);
+}
+
 Parameter Parameter::or_chosen(std::string how) && {
   automatic = std::move(how);
   return std::move(*this);

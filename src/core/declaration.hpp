@@ -36,11 +36,14 @@ struct Parameter {
 
   bool takes_groups = false;  // A device parameter whose value may be several, as in cuda:0+cuda:1.
 
+  std::size_t dimensions = 0;  // A count that may also be so many sides, as in 64x128x256.
+
   std::string tuned;  // The values that `tune` takes where none are given.
   Role role = Role::searched;
 
   Parameter tuned_over(std::string values, Role as = Role::searched) &&;
   Parameter or_groups() &&;
+  Parameter or_shapes(std::size_t sides) &&;
   Parameter or_else(Value value) &&;
   Parameter or_chosen(std::string how) &&;
   Parameter or_words(Words words) &&;

@@ -78,6 +78,17 @@ std::string parse_device(std::string_view item, Words known) {
   return parts[0] == "host" && *index == 0 ? parts[0] : formatted("{}:{}", parts[0], *index);
 }
 
+// 64x64x64 and 64 are one value.
+Value parse_shape(const Parameter& parameter, std::string_view item) {
+  Words sides = split(lower(item), 'x');
+  if (sides.size() != parameter.dimensions) {
+    throw UsageError(formatted("{} does not have {} sides", in_quotes(item), parameter.dimensions),
+                     formatted("Write it like 64 or {}.", join(Words(parameter.dimensions, "64"), "x")));
+  }
+  for (std::string& side : sides) side = std::to_string(parse_bounded(parameter, trim(side)));
+  return sides == Words(sides.size(), sides[0]) ? Value{parse_count(sides[0])} : Value{join(sides, "x")};
+}
+
 void append_item(const Parameter& parameter, std::string_view raw, Values& values) {
   const std::string_view item = parameter.type == Type::path ? raw : trim(raw);
   if (item.empty()) throw UsageError("a value is empty", "Give a value, and one between every two commas.");
@@ -100,6 +111,8 @@ void append_item(const Parameter& parameter, std::string_view raw, Values& value
     values.emplace_back(join(group, "+"));
   } else if (const auto dots = item.find(".."); dots != std::string_view::npos) {
     append_range(parameter, item, dots, values);
+  } else if (parameter.dimensions > 0 && item.find_first_of("xX") != std::string_view::npos) {
+    values.push_back(parse_shape(parameter, item));
   } else {
     values.push_back(value_of(parameter.type, parse_bounded(parameter, item)));
   }
@@ -124,6 +137,13 @@ Values parse_items(const Parameter& parameter, const Words& items) {
 
 Values parse_values(const Parameter& parameter, std::string_view text) {
   return parse_items(parameter, split(text, ','));
+}
+
+std::vector<Count> sides_of(const Value& value, std::size_t dimensions) {
+  std::vector<Count> sides;
+  for (const std::string& side : split(value_text(value), 'x')) sides.push_back(parse_count(side));
+  sides.resize(dimensions, sides.front());
+  return sides;
 }
 
 }  // namespace pitot

@@ -16,4 +16,7 @@ Values parse_values(const Parameter& parameter, std::string_view text);
 // The same for a list that is already in pieces, each one value or one range.
 Values parse_items(const Parameter& parameter, const Words& items);
 
+// Of a parameter that takes shapes. A single count is every side.
+std::vector<Count> sides_of(const Value& value, std::size_t dimensions);
+
 }  // namespace pitot

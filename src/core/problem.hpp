@@ -33,6 +33,7 @@ inline constexpr const char* io_error = "io-error";
 inline constexpr const char* device_error = "device-error";
 inline constexpr const char* throttled = "throttled";
 inline constexpr const char* degraded_link = "degraded-link";
+inline constexpr const char* behind = "behind-peers";
 inline constexpr const char* crash = "crash";
 inline constexpr const char* hang = "hang";
 inline constexpr const char* error = "error";  // A resource was refused; nothing points at the hardware.

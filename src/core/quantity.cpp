@@ -74,6 +74,7 @@ std::string exact_text(double amount, std::span<const Scale> scales) {
 // Three significant digits, and never an exponent.
 std::string three_digits(double value) {
   if (value == 0) return "0";
+  if (std::abs(value) < 1e-4) return formatted("{:.2e}", value);
   const int decimals = 2 - static_cast<int>(std::floor(std::log10(std::abs(value) * 1.0005)));
   return formatted("{:.{}f}", value, std::clamp(decimals, 0, 9));
 }
@@ -207,6 +208,8 @@ std::string rough_duration(Seconds time) {
 }
 
 std::string measure_text(double value, std::string_view unit) {
+  if (unit == units::number && std::abs(value) < 1000 && value == std::floor(value))
+    return formatted("{:.0f}", value);
   const Scale scale = shown_scale(value, unit);
   return three_digits(value / scale.factor) + std::string(scale.name);
 }

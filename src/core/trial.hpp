@@ -34,6 +34,8 @@ struct Ceiling {
   std::string source;
   // Parts that cannot be seen from here may set a lower one, so to fall short of it is no proof of a fault.
   bool tentative = false;
+  // It is an estimate or was itself measured, so a sound result may pass it, and peers differ in it.
+  bool measured = false;
 };
 
 // The state of a GPU under the load of a trial. What the GPU does not report is left out.

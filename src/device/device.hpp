@@ -9,6 +9,7 @@
 #include <string>
 
 #include "core/units.hpp"
+#include "device/routine.hpp"
 
 namespace pitot {
 
@@ -27,6 +28,8 @@ class Buffer {
   virtual std::byte* data() const = 0;
   // Where the vendor's other libraries find it; null where the back end has no such addresses.
   virtual void* native_address() const { return nullptr; }
+  // What those libraries take for it: that address, the host's, or OpenCL's object.
+  virtual void* native_object() const { return native_address(); }
 };
 
 // A place in a buffer.
@@ -84,6 +87,7 @@ class Queue {
   // The buffers may be of any device of the same back end.
   virtual void copy(Spot to, Spot from, Bytes size) = 0;
   virtual void launch(const KernelCall& call) = 0;
+  virtual void compute(const RoutineCall& call) = 0;
   virtual std::unique_ptr<Event> record() = 0;
   // The same in an event that this queue made, which has happened, and for which nothing is still waiting.
   virtual void record_again(Event& event) = 0;
@@ -96,7 +100,8 @@ class Queue {
   // cannot wait there, since they block the caller.
   virtual std::unique_ptr<Gate> hold() = 0;
   virtual void finish() = 0;
-  // Its stream, for the vendor's other libraries; null where the back end has none.
+  // Its stream, for the vendor's other libraries, whose next calls from this thread go to its device. Null on
+  // the host.
   virtual void* native_stream() const { return nullptr; }
 };
 
@@ -110,6 +115,9 @@ struct DeviceInfo {
   Rate memory_peak;  // From the memory's clock and bus width; 0 where they are not known.
   bool is_cpu = false;
   bool kernels_reach_pinned = true;
+  bool has_doubles = true;
+  Bytes all_memory;      // Where `memory` is only the most in one buffer.
+  int architecture = 0;  // Of an NVIDIA GPU: 80 for sm_80.
 };
 
 enum class PeerPath {

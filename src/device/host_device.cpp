@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "device/bounds.hpp"
+#include "device/host_routines.hpp"
 #include "device/team.hpp"
 #include "system/clock.hpp"
 #include "system/mapping.hpp"
@@ -22,6 +23,7 @@ class HostBuffer final : public Buffer {
 
   Bytes size() const override { return {bytes_.size()}; }
   std::byte* data() const override { return memory_ == Memory::device ? nullptr : address(); }
+  void* native_object() const override { return address(); }
   std::byte* address() const { return bytes_.data(); }
 
  private:
@@ -96,6 +98,17 @@ class HostQueue final : public Queue {
         kernel(a, b, c, tally, call.size.count / sizeof(Word), call.scale, call.offset, share);
       }
     });
+  }
+
+  void compute(const RoutineCall& call) override {
+    // About what a core moves while another is being woken.
+    constexpr Bytes least_share = 128_KiB;
+    RoutineArguments arguments{.items = call.items};
+    std::ranges::transform(call.arrays, arguments.arrays, [](Buffer* array) { return address_of({array}); });
+    std::ranges::copy(call.numbers, arguments.numbers);
+    team_.post(
+        [arguments, routine = host_routine(call.routine, isa_)](Share share) { routine(arguments, share); },
+        call.traffic.count / least_share.count);
   }
 
   std::unique_ptr<Event> record() override {

@@ -21,7 +21,7 @@ constexpr std::array<HostKernel, 7> portable{fill_kernel, count_wrong_kernel, re
 Isa best_isa() {
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx512f")) return Isa::avx512;
-  if (__builtin_cpu_supports("avx2")) return Isa::avx2;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return Isa::avx2;
 #endif
   return Isa::portable;
 }

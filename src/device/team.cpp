@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include "system/clock.hpp"
 
 namespace pitot {
 
@@ -38,7 +39,9 @@ void Team::add(Task task) {
   changed_.notify_all();
 }
 
-void Team::post(std::function<void(Share)> task) { add({.work = std::move(task), .workers = size_}); }
+void Team::post(std::function<void(Share)> task, Index most) {
+  add({.work = std::move(task), .workers = std::clamp<Index>(most, 1, size_)});
+}
 
 void Team::post_alone(Errand errand) { add({.errand = std::move(errand), .workers = 1}); }
 
@@ -51,6 +54,15 @@ void Team::finish() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return tasks_.empty(); });
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+// The others are about to end too, and to sleep and be woken would take longer than many tasks do.
+void Team::linger(std::unique_lock<std::mutex>& lock) {
+  const std::uint64_t before = ended_;
+  lock.unlock();
+  for (const Instant start = Clock::now(); ended_ == before && since(start) < 200us;)
+    std::this_thread::yield();
+  lock.lock();
 }
 
 void Team::serve(Index worker) {
@@ -72,7 +84,11 @@ void Team::serve(Index worker) {
     lock.lock();
     if (!failure_) failure_ = failure;
     done = task.number;
-    if (--task.unfinished > 0) continue;
+    if (--task.unfinished > 0) {
+      linger(lock);
+      continue;
+    }
+    ++ended_;
     task = {};
     spare_.splice(spare_.end(), tasks_, tasks_.begin());
     changed_.notify_all();

@@ -10,6 +10,8 @@
 #include <thread>
 #include <vector>
 
+#include <atomic>
+#include <limits>
 #include "device/host_kernels.hpp"
 #include "topology/host.hpp"
 
@@ -33,8 +35,8 @@ class Team {
   // Does what is still to do.
   ~Team();
 
-  // Every thread runs `task` with its own share, once the task before it is done.
-  void post(std::function<void(Share)> task);
+  // Every thread, or the first `most`, runs `task` with its own share, once the task before it is done.
+  void post(std::function<void(Share)> task, Index most = std::numeric_limits<Index>::max());
   // Only the first thread runs it.
   void post_alone(Errand errand);
   // Makes room for so many errands at once.
@@ -53,6 +55,7 @@ class Team {
 
   void add(Task task);
   void serve(Index worker);
+  void linger(std::unique_lock<std::mutex>& lock);
   void stop();
 
   Index size_;
@@ -61,6 +64,7 @@ class Team {
   std::list<Task> tasks_;
   std::list<Task> spare_;
   std::uint64_t posted_ = 0;
+  std::atomic<std::uint64_t> ended_ = 0;
   bool stopping_ = false;
   std::exception_ptr failure_;
   std::vector<std::jthread> threads_;

@@ -22,7 +22,7 @@ double quantile(std::vector<double> values, double share) {
 
 class Attributor {
  public:
-  Attributor(std::size_t hosts, const std::vector<Cell>& cells)
+  Attributor(std::size_t hosts, const std::vector<PairCell>& cells)
       : cells_(cells), sides_(hosts), levels_(cells.size()), explained_(cells.size()), host_levels_(hosts) {
     for (std::size_t i = 0; i < cells.size(); ++i) {
       sides_[cells[i].from][0].push_back(i);
@@ -104,7 +104,7 @@ class Attributor {
       levels.push_back(levels_[cell]);
       hosts.insert({cells_[cell].from, cells_[cell].to});
     }
-    const auto is_slow_among_them = [&](const Cell& cell) {
+    const auto is_slow_among_them = [&](const PairCell& cell) {
       return hosts.contains(cell.from) && hosts.contains(cell.to) && cell.rate < std::exp(fast);
     };
     if (hosts.size() * 3 < sides_.size() || std::ranges::any_of(cells_, is_slow_among_them)) return;
@@ -200,7 +200,7 @@ class Attributor {
     }
   }
 
-  const std::vector<Cell>& cells_;
+  const std::vector<PairCell>& cells_;
   std::vector<std::array<std::vector<std::size_t>, 2>>
       sides_;  // Each host's cells as the sender, and as the receiver.
   std::vector<double> levels_;
@@ -213,7 +213,7 @@ class Attributor {
 
 }  // namespace
 
-Attribution attribute(std::size_t hosts, const std::vector<Cell>& cells) {
+Attribution attribute(std::size_t hosts, const std::vector<PairCell>& cells) {
   return Attributor(hosts, cells).run();
 }
 

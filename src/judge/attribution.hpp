@@ -7,7 +7,7 @@
 
 namespace pitot {
 
-struct Cell {
+struct PairCell {
   std::size_t from = 0;
   std::size_t to = 0;
   double rate = 0;  // The best of its trials, since a fault shows in every one. 0 if nothing arrived.
@@ -33,6 +33,6 @@ struct Attribution {
       faster;  // A cell of each pair that is well above the healthy, and too few to be the measure.
 };
 
-Attribution attribute(std::size_t hosts, const std::vector<Cell>& cells);
+Attribution attribute(std::size_t hosts, const std::vector<PairCell>& cells);
 
 }  // namespace pitot

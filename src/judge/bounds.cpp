@@ -69,7 +69,7 @@ void add_peer_bounds(const Run& run, const Limit& limit, double distance,
 
   const double factor = higher ? 1 - distance : 1 + distance;
   for (std::size_t i = 0; i < group.size(); ++i) {
-    Bound bound{.limit = &limit, .kind = "behind-peers", .at_least = higher, .inferred = true};
+    Bound bound{.limit = &limit, .kind = kinds::behind, .at_least = higher, .inferred = true};
     if (group.size() < 2) {
       bound.unknown = "it has no peers with another " + limit.across;
     } else {
@@ -90,7 +90,7 @@ std::string hardware_of(const Result& result) {
   if (model == nullptr) return "";
   const Fact* path = find_named(result.facts, "path");
   return formatted("{} {} {}", model->value, path != nullptr ? path->value : "",
-                   result.ceiling ? result.ceiling->value : 0);
+                   result.ceiling && !result.ceiling->measured ? result.ceiling->value : 0);
 }
 
 // The index of the point that differs from this one only in having the first value of `across`.

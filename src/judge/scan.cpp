@@ -21,7 +21,7 @@ constexpr double notable_tolerance = 0.25;
 // The pairs that were measured over one interface.
 struct Network {
   std::string name;
-  std::vector<Cell> cells;
+  std::vector<PairCell> cells;
   std::vector<std::size_t> places;
 };
 
@@ -123,7 +123,7 @@ class ScanHearing {
             "Look at the matrix: groups of hosts may share a thin uplink, or other traffic may be in the "
             "way."});
     } else if (!found.faster.empty()) {
-      const Cell& one = network.cells[found.faster[0]];
+      const PairCell& one = network.cells[found.faster[0]];
       find(Verdict::inconclusive, {},
            {"uneven-network",
             formatted("most pairs{} reach {}, but {} far more, such as {} and {} with {}", network.name,

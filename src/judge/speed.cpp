@@ -45,11 +45,11 @@ struct Hearing {
 
   void find(Verdict verdict, const Problem& problem) { pronounce(verdict, on_path(run, result, problem)); }
 
-  // A check fails a GPU that is throttled, or whose link is slow, once that has been seen in most of its
-  // trials.
+  // A check fails a GPU that is throttled or behind, or whose link is slow, once that has been seen in most
+  // of its trials.
   void weigh(const Caution& caution) {
-    const bool grave =
-        run.is_check() && contains({kinds::throttled, kinds::degraded_link}, caution.problem.kind);
+    const bool grave = run.is_check() && contains({kinds::throttled, kinds::degraded_link, kinds::behind},
+                                                  caution.problem.kind);
     const bool settled = result.trials() >= confirming_trials;
     if (grave && !settled) ruling.undecided = ruling.suspect = true;
     const Verdict proven = caution.trials * 2 > result.trials() ? Verdict::fail : Verdict::warn;
@@ -132,7 +132,7 @@ struct Hearing {
     if (ruling.limit.empty() && metric == run.sweep_of(result).main_metric()) {
       ruling.limit = formatted("{} of {}", percent_text(value / ceiling.value), most);
     }
-    if (value <= ceiling.value * ceiling_tolerance) return;
+    if (ceiling.measured || value <= ceiling.value * ceiling_tolerance) return;
     find(Verdict::warn, {"above-hardware",
                          formatted("{} is more than the hardware's {} ({}), so a cache has answered",
                                    ceiling.metric, most, ceiling.source),

@@ -115,9 +115,9 @@ class Unrolled {
 
 }  // namespace
 
-std::pair<Packing, Schedule> in_lockstep(const Network& network, const Task& task, std::size_t steps) {
+std::pair<Packing, Timetable> in_lockstep(const Network& network, const Task& task, std::size_t steps) {
   Packing packing = Unrolled(network, task, steps).packing();
-  Schedule schedule;
+  Timetable schedule;
   for (Parcel& parcel : packing.parcels) {
     schedule.order.push_back(schedule.steps.size());
     schedule.steps.emplace_back();

@@ -49,7 +49,7 @@ class Contest {
     best_score_ = score;
   }
 
-  void enter(const Packing& packing, const Schedule& schedule) {
+  void enter(const Packing& packing, const Timetable& schedule) {
     enter(plan_of(packing, schedule, brief_.task, network_));
   }
 
@@ -61,8 +61,7 @@ class Contest {
     if (!is_broadcast) enter(packing, in_layers(packing, network_));
     // Shared channels take far longer to time.
     const std::size_t effort = packing.copies() * (network_.is_shared ? packing.copies() / 8 + 1 : 1);
-    const std::size_t variants =
-        std::clamp<std::size_t>(60'000 / (effort + 1), 1, is_broadcast ? 6 : 24);
+    const std::size_t variants = std::clamp<std::size_t>(60'000 / (effort + 1), 1, is_broadcast ? 6 : 24);
     for (std::uint64_t variant = 0; variant < variants && !is_won(); ++variant)
       enter(packing, by_urgency(packing, network_, variant, is_broadcast));
   }
@@ -183,21 +182,25 @@ void enter_chain(const Network& network, std::size_t root, Contest& contest) {
 // With ever more waves of the same trees.
 void enter_waves(const Packing& wave, const Network& network, Contest& contest) {
   const Packing pieces = in_single_pieces(wave);
-  for (Count waves = 1; !contest.is_won() && pieces.copies() * waves <= most_copies / 2; waves += 1 + waves / 2) {
+  for (Count waves = 1; !contest.is_won() && pieces.copies() * waves <= most_copies / 2;
+       waves += 1 + waves / 2) {
     Packing all{wave.chunks * waves};
-    for (Count i = 0; i < waves; ++i) all.parcels.insert(all.parcels.end(), pieces.parcels.begin(), pieces.parcels.end());
+    for (Count i = 0; i < waves; ++i)
+      all.parcels.insert(all.parcels.end(), pieces.parcels.begin(), pieces.parcels.end());
     contest.enter(all, in_waves(all, network.gpus, pieces.parcels.size()));
   }
 }
 
 // More steps can only help, but make a far larger program.
-void enter_lockstep(const Network& network, const Task& task, Contest& contest) {
+// Where other plans have come near, the fewest steps will not beat them, so `head_start` are passed over.
+void enter_lockstep(const Network& network, const Task& task, std::size_t head_start, Contest& contest) {
   std::size_t least = 0;
   for (const Parcel& parcel : on_shortest_ways(network, task).parcels)
     least = std::max(least, parcel.way.size());
   const std::size_t demands = demands_of(task).size();
-  for (std::size_t steps = least;
-       least > 0 && steps <= least + 6 && !contest.is_won() && demands * steps <= 3000; ++steps) {
+  const std::size_t most = least > 0 ? std::min(least + 6, 3000 / demands) : 0;
+  for (std::size_t steps = std::max({std::min(least + head_start, most), least, std::size_t{1}});
+       steps <= most && !contest.is_won(); ++steps) {
     const auto [packing, schedule] = in_lockstep(network, task, steps);
     contest.enter(packing, schedule);
   }
@@ -218,7 +221,7 @@ double enter_optimal(const Network& network, const Brief& brief, Contest& contes
     for (const Count few : brief.share ? std::vector<Count>{1, 2, 3} : std::vector<Count>{})
       contest.enter(in_single_pieces(packings_of(few)[1]));
     if (brief.mode == Mode::sync) enter_waves(even.value_or(packings_of(24)[1]), network, contest);
-if (network.is_shared) enter_chain(network, brief.task.root, contest);
+    if (network.is_shared) enter_chain(network, brief.task.root, contest);
     pipeline(packings_of, even ? even->chunks : 6, network, contest);
     return problem.bound();
   }
@@ -232,8 +235,9 @@ if (network.is_shared) enter_chain(network, brief.task.root, contest);
   if (brief.mode == Mode::async) refine(packing, contest);
   if (brief.mode == Mode::sync) contest.enter(packing);
   // Where a few large shares are relayed far, steps that are chosen together beat any order of urgency.
-  if (brief.mode == Mode::sync || (brief.task.type == Movement::all2all && contest.best_cost() > problem.bound() * 1.03))
-    enter_lockstep(network, brief.task, contest);
+  if (brief.mode == Mode::sync ||
+      (brief.task.type == Movement::all2all && contest.best_cost() > problem.bound() * 1.03))
+    enter_lockstep(network, brief.task, brief.mode == Mode::sync ? 0 : 3, contest);
   return problem.bound();
 }
 
@@ -250,7 +254,7 @@ Design make_plan(const Network& network, const Brief& brief) {
   if (brief.method == Method::rings) enter_rings(network, brief.task, contest);
   if (brief.method == Method::optimal) bound = enter_optimal(network, brief, contest);
   if (brief.method == Method::optimal && brief.rival) contest.enter(*brief.rival);
-Design design{std::move(contest).winner(), bound};
+  Design design{std::move(contest).winner(), bound};
   verify(design.plan);
   return design;
 }

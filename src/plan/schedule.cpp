@@ -153,9 +153,9 @@ void add_missing_paths(const Task& task, const Network& network, std::size_t len
 
 }  // namespace
 
-Schedule in_layers(const Packing& packing, const Network& network) {
+Timetable in_layers(const Packing& packing, const Network& network) {
   const std::vector<Parcel>& parcels = packing.parcels;
-  Schedule schedule{std::vector<std::vector<std::size_t>>(parcels.size()), in_order(parcels.size())};
+  Timetable schedule{std::vector<std::vector<std::size_t>>(parcels.size()), in_order(parcels.size())};
   if (parcels.empty()) return schedule;
   std::ranges::stable_sort(schedule.order, std::greater<>(), [&](std::size_t i) {
     return std::pair{parcels[i].way.size(), parcels[i].amount};
@@ -192,8 +192,8 @@ Schedule in_layers(const Packing& packing, const Network& network) {
   return schedule;
 }
 
-Schedule by_urgency(const Packing& packing, const Network& network, std::uint64_t variant, bool one_a_step) {
-  Schedule schedule;
+Timetable by_urgency(const Packing& packing, const Network& network, std::uint64_t variant, bool one_a_step) {
+  Timetable schedule;
   if (packing.parcels.empty()) return schedule;
   for (const Parcel& parcel : packing.parcels) schedule.steps.emplace_back(parcel.way.size());
   const std::vector<Leg> legs = legs_of(packing, network, variant, one_a_step);
@@ -216,8 +216,8 @@ Schedule by_urgency(const Packing& packing, const Network& network, std::uint64_
   return schedule;
 }
 
-Schedule in_waves(const Packing& packing, std::size_t gpus, std::size_t per_wave) {
-  Schedule schedule{.order = in_order(packing.parcels.size())};
+Timetable in_waves(const Packing& packing, std::size_t gpus, std::size_t per_wave) {
+  Timetable schedule{.order = in_order(packing.parcels.size())};
   for (const Parcel& parcel : packing.parcels) {
     std::vector<std::size_t> leaves(gpus, schedule.steps.size() / per_wave);
     schedule.steps.emplace_back();
@@ -229,14 +229,14 @@ Schedule in_waves(const Packing& packing, std::size_t gpus, std::size_t per_wave
   return schedule;
 }
 
-Schedule in_rotation(const Packing& packing, std::size_t gpus) {
-  Schedule schedule{.order = in_order(packing.parcels.size())};
+Timetable in_rotation(const Packing& packing, std::size_t gpus) {
+  Timetable schedule{.order = in_order(packing.parcels.size())};
   for (const Parcel& parcel : packing.parcels)
     schedule.steps.push_back({(parcel.way[0].to + gpus - parcel.way[0].from) % gpus - 1});
   return schedule;
 }
 
-Plan plan_of(const Packing& packing, const Schedule& schedule, const Task& task, const Network& network) {
+Plan plan_of(const Packing& packing, const Timetable& schedule, const Task& task, const Network& network) {
   Plan plan{.type = task.type, .gpus = network.gpus, .root = task.root, .chunks = packing.chunks};
   std::size_t length = 1;
   for (const std::vector<std::size_t>& steps : schedule.steps)

@@ -64,6 +64,14 @@ void write_machines(const Report& report, const Sink& sink) {
     sink(machine_text(machine, report.style));
   }
   for (const std::string& text : storage_texts(report.run)) sink(labelled(report.style, "Storage", text));
+  Words libraries;
+  Words notes;
+  for (const Result& result : report.run.results) {
+    if (const Fact* library = find_named(result.facts, "library")) add_once(libraries, library->value);
+    if (const Fact* note = find_named(result.facts, "note")) add_once(notes, note->value);
+  }
+  if (!libraries.empty()) sink(labelled(report.style, "Library", join(libraries)));
+  for (const std::string& note : notes) sink(labelled(report.style, "Note", note));
 }
 
 Words storage_texts(const Run& run) {

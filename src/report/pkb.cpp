@@ -58,6 +58,51 @@ std::vector<Sample> as_pcie(std::vector<double> rates, Labels labels) {
   return samples;
 }
 
+// A trial is one of SHOC's passes. An imported log has its own deviation, as a metric.
+std::vector<Sample> as_stencil(const Metric& metric, std::vector<double> rates, Labels labels) {
+  const auto sample = [&](const char* statistic, double rate) {
+    const bool doubles = labels.contains("precision") && labels.at("precision") == "double";
+    return Sample{"stencil2d", formatted("Stencil2D {} {}", doubles ? "DP" : "SP", statistic), rate / 1e9,
+                  "GFLOPS", labels};
+  };
+  std::ranges::sort(rates);
+  const double median = (rates[(rates.size() - 1) / 2] + rates[rates.size() / 2]) / 2;
+  if (metric.name != "flops") return {sample("stddev", median)};
+  if (rates.size() == 1 || labels.contains("imported")) return {sample("median", median)};
+  return {sample("median", median), sample("stddev", deviation_of(rates))};
+}
+
+// How many there are, and the clocks of each under the latest load.
+std::vector<Sample> gpu_samples(const Run& run) {
+  std::map<std::array<std::string, 3>, double> clocks;
+  for (const Result& result : run.results) {
+    for (const Telemetry& state : result.telemetry) {
+      for (const char* clock : {"graphics", "memory"}) {
+        if (const Reading* reading = find_named(state.readings, formatted("{}_clock", clock)))
+          clocks[{run.machine_of(result).host, state.device, clock}] = reading->value / 1e6;
+      }
+    }
+  }
+  std::vector<Sample> samples;
+  for (const Machine& machine : run.machines) {
+    const auto cards =
+        std::ranges::count_if(machine.gpus, [](const GpuRecord& gpu) { return !gpu.pci.empty(); });
+    if (cards > 0 && run.is_check())
+      samples.push_back({"pitot_gpus",
+                         "GPU count",
+                         static_cast<double>(cards),
+                         "count",
+                         {{"host", machine.host}, {"gpu_type", machine.gpus[0].model}}});
+  }
+  for (const auto& [which, megahertz] : run.is_check() ? clocks : decltype(clocks){})
+    samples.push_back({"pitot_gpus",
+                       formatted("GPU {} clock", which[2]),
+                       megahertz,
+                       "MHz",
+                       {{"host", which[0]}, {"device", which[1]}}});
+  return samples;
+}
+
 std::vector<Sample> samples_of(const std::string& benchmark, const Metric& metric,
                                const std::vector<double>& trials, const Labels& labels) {
   const double value = estimate(trials).value;
@@ -72,15 +117,11 @@ std::vector<Sample> samples_of(const std::string& benchmark, const Metric& metri
                        metric.name == "busbw" ? "bus" : "algorithm"),
              value / 1e9, "GB/s", labels}};
   }
-  if (benchmark == "stencil2d" && metric.unit == units::flops)
-    return {{"stencil2d",
-             formatted("Stencil2D {} {}", label("precision") == "double" ? "DP" : "SP",
-                       metric.name == "flops" ? "median" : "stddev"),
-             value / 1e9, "GFLOPS", labels}};
+  if (benchmark == "stencil2d" && metric.unit == units::flops) return as_stencil(metric, trials, labels);
   if (both == "hpcg flops") return {{"hpcg", "HPCG Throughput", value / 1e9, "Gflops", labels}};
   if (both == "train samples")
-    return {{label("framework"), "Training synthetic data", value,
-             label("framework") == "mxnet" ? "samples/sec" : "images/sec", labels}};
+    return {{label("framework"), label("images").empty() ? "Training synthetic data" : "Training real data",
+             value, label("framework") == "mxnet" ? "samples/sec" : "images/sec", labels}};
   return {{"pitot_" + benchmark, metric.name, value, metric.unit, labels}};
 }
 
@@ -103,12 +144,17 @@ void write_pkb(const Dossier& dossier, const Sink& sink) {
   for (const Report& report : dossier.reports) {
     const Run& run = report.run;
     std::size_t number = 0;
+    for (const Sample& sample : gpu_samples(run)) sink(json_line(sample_json(sample, run, ++number)) + "\n");
     for (const Result& result : run.results) {
       if (!result.ok() || (run.goal && result.sweep == search_sweep)) continue;
       const Sweep& sweep = run.sweep_of(result);
       const Point point = run.point_of(result);
       Labels labels{{"host", run.machine_of(result).host}, {"trials", std::to_string(result.trials())}};
       if (!sweep.name.empty()) labels["path"] = sweep.name;
+      if (run.is_import()) labels["imported"] = "true";
+      for (const char* name : {"batch", "library", "note"}) {
+        if (const Fact* fact = find_named(result.facts, name)) labels[name] = fact->value;
+      }
       for (const Axis& axis : *sweep.axes) labels[axis.name] = plain_value(point.at(axis.name));
       for (std::size_t i = 0; i < result.samples.size(); ++i) {
         if (result.samples[i].empty()) continue;

@@ -103,6 +103,12 @@ void write_sweeps(const Report& report, const Sink& sink) {
     }
     sink(labelled(report.style, "Sweep", sweep_text(sweep)) + "\n");
     table.write(report.style, sink);
+    const std::span<const Result> results =
+        run.results_of(static_cast<std::size_t>(&sweep - run.sweeps.data()));
+    if (const auto& roof = results.front().ceiling; results.size() == 1 && roof && roof->measured)
+      sink(labelled(report.style, "Roofline",
+                    formatted("{}, from {}", measure_text(roof->value, sweep.declaration->metrics[0].unit),
+                              roof->source)));
   }
 }
 

@@ -135,6 +135,7 @@ void plan_sweeps(std::vector<Request> requests, Surroundings& around, Run& run) 
                    .required = request.required,
                    .absence = absences[i]});
   }
+  if (around.wants_one_trial && run.allowance.elastic) run.allowance = {.trials = 1};
 }
 
 }  // namespace pitot

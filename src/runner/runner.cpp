@@ -213,7 +213,7 @@ class Runner {
         has_gpus_open = false;
       }
       has_gpus_open =
-          has_gpus_open || (!forks && (!run_.gpus_of(result).empty() || benchmark_of(result).spans_hosts));
+          has_gpus_open || benchmark_of(result).spans_hosts || (!forks && !run_.gpus_of(result).empty());
       const std::optional<Trial> trial = visit(*worker, order[place]);
       measured = true;
       if (end_ != Instant::max()) end_ = later(end_, worker->pause());

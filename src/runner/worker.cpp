@@ -39,7 +39,8 @@ bool open_gpus(const Benchmark& benchmark, const Point& point, Workbench& bench)
   for (const Parameter& parameter : benchmark.declaration.parameters) {
     if (parameter.type != Type::device || point.find(parameter.name) == nullptr) continue;
     const std::string& name = point.word(parameter.name);
-    if (name.starts_with("host") || benchmark.needs(point).forks) continue;
+    // A rank finds its own GPU.
+    if (name.starts_with("host") || bench.world != nullptr || benchmark.needs(point).forks) continue;
     for (const std::string& gpu : name == "all" ? names_of(bench.gpus) : split(name, '+')) bench.device(gpu);
     any = true;
   }

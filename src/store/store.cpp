@@ -67,8 +67,7 @@ void apply_trials(const Path& path, Run& run) {
 
 Path default_store() {
   if (const Path chosen = environment_variable("PITOT_STORE"); !chosen.empty()) return chosen;
-  const Path data = environment_variable("XDG_DATA_HOME");
-  return (data.is_absolute() ? data : Path(environment_variable("HOME")) / ".local/share") / "pitot/runs";
+  return Path(data_folder()) / "runs";
 }
 
 void name_run(Run& run) {

@@ -6,6 +6,7 @@
 #include "core/format.hpp"
 #include "core/grammar.hpp"
 #include "core/quantity.hpp"
+#include "suite/shipped.hpp"
 
 namespace pitot {
 namespace {
@@ -16,10 +17,18 @@ class SuiteReader : public TomlReader {
       : TomlReader(source), catalogue_(catalogue) {}
 
   Suite read(const toml::table& root) const {
-    allow_keys(root, {"description", "budget", "inspect", "check"});
+    allow_keys(root, {"description", "budget", "inspect", "include", "check"});
     Suite suite{.description = field(root, "description", as_text).value_or(""),
                 .budget = field(root, "budget", as_budget),
                 .inspect = field(root, "inspect", as_flag).value_or(false)};
+    const auto as_checks = [&](const std::string& name) {
+      const std::span<const ShippedSuite> all = shipped_suites();
+      const Words names = names_of(all);
+      if (!contains(names, name))
+        throw UsageError("there is no built-in suite " + in_quotes(name), suggest(name, names));
+      return parse_suite(find_named(all, name)->text, name, catalogue_).checks;
+    };
+    suite.checks = field(root, "include", as_checks).value_or(suite.checks);
     if (const toml::node* checks = root.get("check")) {
       for (const toml::table* check : tables(*checks, "check")) suite.checks.push_back(read_check(*check));
     }

@@ -1,6 +1,8 @@
 // Environment variables.
 #pragma once
 
+#include <sys/utsname.h>
+
 #include <cstdlib>
 #include <string>
 
@@ -17,6 +19,18 @@ inline std::string environment_variable(const char* name) {
 inline std::string system_root() {
   const std::string copy = environment_variable("PITOT_SYSROOT");
   return copy.empty() ? "/" : copy;
+}
+
+// pitot's own under the XDG data folder.
+inline std::string data_folder() {
+  const std::string data = environment_variable("XDG_DATA_HOME");
+  return (data.starts_with('/') ? data : environment_variable("HOME") + "/.local/share") + "/pitot";
+}
+
+inline std::string host_name() {
+  utsname names{};
+  ::uname(&names);
+  return names.nodename;
 }
 
 }  // namespace pitot

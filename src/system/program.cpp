@@ -41,7 +41,7 @@ struct Pipe {
 
 }  // namespace
 
-int run_to_end(const Words& command, const Sink& sink) {
+int run_to_end(const Words& command, const Sink& sink, const std::atomic<bool>* is_unwanted) {
   Words words = command;
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());
@@ -61,6 +61,7 @@ int run_to_end(const Words& command, const Sink& sink) {
   // Something that it left running may keep the pipe open, so its own end counts too.
   std::string piece((64_KiB).count, 0);
   for (bool has_ended = false;;) {
+    if (is_unwanted != nullptr && *is_unwanted && !has_ended) ::kill(pid, SIGKILL);
     pollfd ready{output.read.get(), POLLIN, 0};
     if (::poll(&ready, 1, has_ended ? 0 : 20) <= 0) {
       if (has_ended) return status;

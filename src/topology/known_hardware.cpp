@@ -16,12 +16,22 @@ class HardwareReader : public TomlReader {
   using TomlReader::TomlReader;
 
   GpuModel read_model(const toml::table& entry) const {
-    allow_keys(entry, {"names", "nvlinks", "link_rate"});
+    allow_keys(entry, {"names", "nvlinks", "link_rate", "tflops"});
     GpuModel model{names(entry, "names"),
                    number(entry, "nvlinks"),
                    {field(entry, "link_rate", [](const std::string& text) {
                       return parse_limit(text, units::rate);
                     }).value_or(0)}};
+    if (const toml::node* node = entry.get("tflops")) {
+      const toml::table& peaks = table(*node, "tflops");
+      allow_keys(peaks, {"single", "double", "tf32", "half", "bf16"});
+      const auto as_peak = [](const std::string& text) { return parse_measure(text, units::number) * 1e12; };
+      for (const auto& peak : peaks) {
+        const std::string name(peak.first.str());
+        if (const double value = field(peaks, name, as_peak).value_or(0); value > 0)
+          model.peaks.push_back({name, value});
+      }
+    }
     if (model.names.empty())
       throw error_at(entry.source(), UsageError("this GPU has no names", "Give them as nvidia-smi -L does."));
     return model;

@@ -7,15 +7,17 @@
 #include <vector>
 
 #include "core/text.hpp"
+#include "core/trial.hpp"
 #include "core/units.hpp"
 #include "topology/pcie.hpp"
 
 namespace pitot {
 
 struct GpuModel {
-  Words names;           // Exactly as the driver gives them.
-  unsigned nvlinks = 0;  // Those that its board always wires. A card with optional bridges has none.
-  Rate link_rate;        // Of one NVLink, one way.
+  Words names;                 // Exactly as the driver gives them.
+  unsigned nvlinks = 0;        // Those that its board always wires. A card with optional bridges has none.
+  Rate link_rate;              // Of one NVLink, one way.
+  std::vector<Reading> peaks;  // FLOP/s of dense products, by precision.
 };
 
 // 0 or empty where it says nothing.

@@ -28,7 +28,7 @@ TEST_P(Healthy, PassesWithEveryGpuPathMeasuredAndNoGpuNamed) {
   std::size_t measured = 0;
   for (const auto& result : document["results"])
     measured += result["status"] == "ok" && result.contains("telemetry") ? 1U : 0U;
-  EXPECT_EQ(measured, gpus * 4 + 3 + gpus * gpus);
+  EXPECT_EQ(measured, gpus * 4 + 4 + gpus * gpus);
 }
 
 INSTANTIATE_TEST_SUITE_P(Every, Healthy, testing::Values("h100x8", "dgx1v", "pcie4"));
@@ -89,7 +89,8 @@ TEST_F(Fault, ThermalThrottling) {
 TEST_F(Fault, OneFlippedBitNamesThePairAndTheRestGoesOn) {
   become("pcie4", "flip:1");
   const auto document = check(1);
-  EXPECT_THAT(findings_of(document, "fail"), ElementsAre("wrong-data cuda:1", "wrong-data cuda:1"));
+  EXPECT_THAT(findings_of(document, "fail"),
+              ElementsAre("wrong-data cuda:1", "wrong-data cuda:1", "wrong-data cuda:1"));
   EXPECT_THAT(document["findings"][0]["message"], HasSubstr("1 word from host arrived wrong on cuda:1"));
   EXPECT_EQ(document["run"]["complete"], true);
 }

@@ -29,7 +29,7 @@ TEST_F(PlanVerb, ChecksWhatItMakes) {
   EXPECT_EQ(subset["root"], 1);
   EXPECT_NEAR(subset["cost"], 1, 1e-9);
   // All goes to one neighbour, half of it the long way round. The mean share is a sixteenth of it.
-  scratch.write("work/t.csv", "0,1G,0,0\n0,0,0,0\n0,0,0,0\n0,0,0,0\n");
+  scratch.write("work/t.csv", "0,256G,0,0\n0,0,0,0\n0,0,0,0\n0,0,0,0\n");
   EXPECT_NEAR(json_of("pitot plan make all2all --topology ring.json --table t.csv -o t.json")["cost"], 8,
               0.08);
 }
@@ -39,7 +39,8 @@ TEST_F(PlanVerb, TakesATablesTotalAsTheSizeAndRatesAPlanInTheModeThatItIsFor) {
   const auto small = json_of("pitot plan make all2all --topology ring.json --table t.csv -o t.json");
   EXPECT_EQ(small["copies"], 1);
   EXPECT_THAT(small.dump(), HasSubstr("If those are proportions"));
-  EXPECT_THAT(run("pitot plan make broadcast --topology ring.json --sync -o b.json").out, HasSubstr("with the barriers"));
+  EXPECT_THAT(run("pitot plan make broadcast --topology ring.json --sync -o b.json").out,
+              HasSubstr("with the barriers"));
 }
 
 TEST_F(PlanVerb, RefusesBadInputAndWritesNothing) {

@@ -12,6 +12,9 @@
 #include "support/scratch.hpp"
 #include "system/clock.hpp"
 #include "system/library.hpp"
+#include "workload/hpcg/rating.hpp"
+#include "workload/roofline.hpp"
+#include "workload/stencil.hpp"
 
 namespace pitot {
 namespace {
@@ -205,6 +208,48 @@ TEST_P(DeviceContract, AChaseFollowsItsLinks) {
                  .scale = 3,
                  .offset = 2});
   EXPECT_EQ(patterns->take_sum(), 2U);
+}
+
+// These check their own results, against the host's plain versions, and throw if they differ.
+TEST_P(DeviceContract, RunsTheWorkloadsRoutines) {
+  const Station station(*device, nullptr);
+  for (const bool doubles : {false, true}) {
+    EXPECT_GT(run_stencil(station, {131, 203, doubles, 9}, 1, [] {}), 0s);
+    EXPECT_GT(arithmetic_roof(station, doubles), 0);
+  }
+  const Hpcg hpcg{.sides = {16, 24, 8}, .iterations = 4};
+  const auto plain = make_host_device({.isa = Isa::portable});
+  EXPECT_NEAR(run_hpcg(station, hpcg, 1, [] {}).set.residual /
+                  run_hpcg({*plain, nullptr}, hpcg, 1, [] {}).set.residual,
+              1, 1e-9);
+}
+
+TEST_P(DeviceContract, SumsManyProductsInTwoStages) {
+  const Station station(*device, nullptr);
+  std::vector<double> numbers(40'000);
+  std::iota(numbers.begin(), numbers.end(), 1);
+  const auto x = station.upload(numbers);
+  const auto many = station.allocate(8_B * 3000);
+  const auto few = station.allocate(8_B * 7);
+  station.queue().compute({Routine::dot, 3000, 1_MiB, {many.get(), x.get(), x.get()}, {numbers.size()}});
+  station.queue().compute({Routine::fold, 7, 1_MiB, {few.get(), many.get()}, {3000}});
+  const std::vector<double> sums = station.download<double>(*few, 7);
+  EXPECT_EQ(std::accumulate(sums.begin(), sums.end(), 0.0), 40'000.0 * 40'001 * 80'001 / 6);
+}
+
+TEST_P(DeviceContract, CountsAndClearsWordsThatDiffer) {
+  Array words = random_words(50'001, 1);
+  const auto wanted = upload(words);
+  for (const std::size_t place : {0U, 777U, 50'000U}) words[place] ^= 1;
+  const auto found = upload(words);
+  Buffer& tally = patterns->tally();
+  queue->compute({Routine::differences,
+                  tally.size().count / 4,
+                  1_MiB,
+                  {found.get(), wanted.get(), &tally},
+                  {words.size()}});
+  EXPECT_EQ(patterns->take_sum(), 3U);
+  EXPECT_EQ(download(*found), Array(words.size()));
 }
 
 TEST_P(DeviceContract, WorkPastABuffersEndIsRefused) {

@@ -1,4 +1,4 @@
-"""browse.py PAGE [PREFIX]: opens a report in headless Chromium, sorts a table, and prints what went wrong, if anything.
+"""browse.py PAGE [PREFIX]: opens a report in headless Chromium, sorts a table, and prints what went wrong.
 
 With PREFIX it also saves the page at desktop and at phone width, and as it is printed.
 """
@@ -14,7 +14,8 @@ from pathlib import Path
 
 SORT = """(() => {
   const heading = document.querySelector("th.n");
-  const column = () => Array.from(heading.closest("tbody, table").tBodies[0].rows, (row) => row.cells[heading.cellIndex])
+  const rows = () => heading.closest("tbody, table").tBodies[0].rows;
+  const column = () => Array.from(rows(), (row) => row.cells[heading.cellIndex])
     .filter((cell) => cell.textContent).map((cell) => Number(cell.dataset.v));
   return [1, 2].map(() => { heading.querySelector("button").click(); return column(); });
 })()"""
@@ -26,7 +27,7 @@ CLIPPED = """Array.from(document.querySelectorAll("svg text")).filter((text) => 
 
 
 class Browser:
-    """Speaks the DevTools protocol over descriptors 3 and 4. No name resolves, so nothing leaves the machine."""
+    """Speaks the DevTools protocol over descriptors 3 and 4. No name resolves, so nothing leaves."""
 
     def __init__(self, profile):
         command = [

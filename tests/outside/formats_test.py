@@ -60,7 +60,8 @@ class Formats(unittest.TestCase):
 
     def test_sqlite_answers_a_query(self):
         with closing(sqlite3.connect(self.export("x.sqlite"))) as database:
-            query = """SELECT host, max(metrics.value) FROM results JOIN metrics USING (result) JOIN params USING (result)
+            query = """SELECT host, max(metrics.value) FROM results
+                       JOIN metrics USING (result) JOIN params USING (result)
                        WHERE metrics.name = 'busbw' AND params.name = 'size' AND params.value > 2e6"""
             self.assertEqual(database.execute(query).fetchall(), [(HOST + "\ufffd", 36.7e9)])
             self.assertEqual(database.execute("SELECT count(*) FROM runs").fetchone(), (2,))

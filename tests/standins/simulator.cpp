@@ -13,6 +13,7 @@
 #include <fstream>
 #include "core/format.hpp"
 #include "device/host_kernels.hpp"
+#include "device/host_routines.hpp"
 #include "system/environment.hpp"
 #include "system/files.hpp"
 
@@ -183,6 +184,8 @@ Error Simulator::copy(SimulatedStream& stream, void* to, const void* from, std::
 }
 
 const char* Simulator::find_kernel(const std::string& name) {
+  if (const auto* routine = std::ranges::find(routine_names, name); routine != routine_names.end())
+    return *routine;
   const auto* found = std::ranges::find(kernel_names, name);
   return found != kernel_names.end() ? *found : (name == hold_kernel ? hold_kernel : nullptr);
 }
@@ -197,6 +200,8 @@ Error Simulator::launch(SimulatedStream& stream, const char* kernel, std::size_t
             }});
     return owner_of(array(0), 4) == host ? Error::none : Error::illegal_address;
   }
+  if (const auto* routine = std::ranges::find(routine_names, kernel); routine != routine_names.end())
+    return launch_routine(stream, static_cast<Routine>(routine - routine_names.begin()), arguments);
   const auto which = static_cast<Kernel>(std::ranges::find(kernel_names, kernel) - kernel_names.begin());
   const std::array arrays{array(0), array(1), array(2), array(3)};
   const Index words = *static_cast<Index*>(arguments[4]);
@@ -219,6 +224,29 @@ Error Simulator::launch(SimulatedStream& stream, const char* kernel, std::size_t
   return Error::none;
 } catch (const std::out_of_range&) {
   return Error::illegal_address;
+}
+
+// Its lengths are not known here, so only its arrays' owner is checked, and its time is a rough one.
+Error Simulator::launch_routine(SimulatedStream& stream, Routine routine, void** arguments) const {
+  RoutineArguments own{.items = *static_cast<Index*>(arguments[routine_arrays])};
+  for (std::size_t i = 0; i < routine_arrays; ++i) {
+    own.arrays[i] = *static_cast<void**>(arguments[i]);
+    if (own.arrays[i] != nullptr && owner_of(own.arrays[i], 1) != stream.gpu) return Error::illegal_address;
+  }
+  for (std::size_t i = 0; i < routine_numbers; ++i)
+    own.numbers[i] = *static_cast<Index*>(arguments[routine_arrays + 1 + i]);
+  const bool spoils = gpu(stream.gpu).has("miscalculates") &&
+                      (routine == Routine::stencil_single || routine == Routine::combine);
+  Work work{.effect = [=] {
+    host_routine(routine, Isa::portable)(own, {});
+    if (spoils)
+      static_cast<float*>(own.arrays[0])[routine == Routine::combine ? 7 : own.numbers[0] + 7] += 0.01F;
+  }};
+  const bool is_peak = routine == Routine::peak_single || routine == Routine::peak_double;
+  add_transfer(work, stream.gpu, stream.gpu, 16 * static_cast<double>(own.items));
+  if (is_peak) work.shares["rounds"] = 1e-3 * static_cast<double>(own.numbers[0]);
+  enqueue(stream, std::move(work));
+  return Error::none;
 }
 
 void Simulator::record(SimulatedStream& stream, SimulatedEvent& event) {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <mutex>
+#include "device/routine.hpp"
 #include "standins/description.hpp"
 
 namespace pitot::standin {
@@ -101,6 +102,7 @@ class Simulator {
   Simulator();
 
   void add_transfer(Work& work, int from, int to, double bytes) const;
+  Error launch_routine(SimulatedStream& stream, Routine routine, void** arguments) const;
   void plant_faults(Work& work, int from, int to, void* target) const;
 
   Description machine_;

@@ -21,10 +21,10 @@ using testing::IsEmpty;
 
 using Share = std::function<double(std::size_t from, std::size_t to)>;
 
-std::vector<Cell> matrix_of(std::size_t hosts, const Share& share, double scatter = 0.005,
-                            std::uint64_t seed = 1) {
+std::vector<PairCell> matrix_of(std::size_t hosts, const Share& share, double scatter = 0.005,
+                                std::uint64_t seed = 1) {
   Noise noise(seed);
-  std::vector<Cell> cells;
+  std::vector<PairCell> cells;
   for (std::size_t from = 0; from < hosts; ++from) {
     for (std::size_t to = 0; to < hosts; ++to) {
       if (from != to) cells.push_back({from, to, 1e9 * share(from, to) * noise.factor(scatter)});
@@ -33,7 +33,7 @@ std::vector<Cell> matrix_of(std::size_t hosts, const Share& share, double scatte
   return cells;
 }
 
-std::set<std::string> blamed(std::size_t hosts, const std::vector<Cell>& cells) {
+std::set<std::string> blamed(std::size_t hosts, const std::vector<PairCell>& cells) {
   std::set<std::string> names;
   for (const Fault& fault : attribute(hosts, cells).faults) {
     const char* kind = std::array{"slow-host", "slow-link", "dead-host", "dead-link"}.at(
@@ -109,7 +109,7 @@ TEST(Attribution, FaultsAmongManyHostsAreFound) {
         truth.insert(formatted("{}-link {} {}", dead ? "dead" : "slow", a, b));
       }
     }
-    const std::vector<Cell> cells = matrix_of(
+    const std::vector<PairCell> cells = matrix_of(
         hosts,
         [&](std::size_t a, std::size_t b) {
           return std::min(

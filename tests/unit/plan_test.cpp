@@ -93,8 +93,9 @@ TEST(Sizes, ATableReadsTheSameInEachForm) {
   const auto read = [&](const std::string& text) {
     return read_size_table(scratch.write("t", text), Movement::all2all, 2, 0);
   };
-  for (const char* text : {"0,1K\n2048,3\n", "\xef\xbb\xbf\"a\";\"b\"\r\n0;1024\r\n\r\n2K;3\r\n",
-                           "[[0, 1024],\n [\"2K\",\n 3]]", "# sizes\n0 1K\n2K\t3", ",GPU0,GPU1\nGPU0,0,1K\nGPU1,2K,3"})
+  for (const char* text :
+       {"0,1K\n2048,3\n", "\xef\xbb\xbf\"a\";\"b\"\r\n0;1024\r\n\r\n2K;3\r\n", "[[0, 1024],\n [\"2K\",\n 3]]",
+        "# sizes\n0 1K\n2K\t3", ",GPU0,GPU1\nGPU0,0,1K\nGPU1,2K,3"})
     EXPECT_EQ(read(text), (PairTable<Bytes>{{0_B, 1_KiB}, {2_KiB, 3_B}})) << text;
   for (const auto& [text, message] : {std::pair{"1,2\n3", "line 2: it has 1 size"},
                                       {"1,2\n3,-4", "line 2: '-4'"},
@@ -170,19 +171,27 @@ TEST_F(Plans, GoRoundALinkThatWasMeasuredSlowOrDead) {
 
 // nvidia-smi shows no route for a linked pair, so links across the sockets must not make them one.
 TEST_F(Plans, SeeTwoSocketsThoughLinksJoinThem) {
-  const Network network = network_of(fabric_of(read_graph(
-      "\tGPU0\tGPU1\tGPU2\tGPU3\nGPU0\tX\tNV1\tNV1\tSYS\nGPU1\tNV1\tX\tSYS\tNV1\n"
-      "GPU2\tNV1\tSYS\tX\tNV1\nGPU3\tSYS\tNV1\tNV1\tX\n", "t")));
-  EXPECT_THAT(priced(made(network, Movement::all2all, Method::direct), network).costs->busiest, HasSubstr("socket"));
+  Fabric fabric =
+      fabric_of(read_graph("\tGPU0\tGPU1\tGPU2\tGPU3\nGPU0\tX\tNV1\tNV1\tSYS\nGPU1\tNV1\tX\tSYS\tNV1\n"
+                           "GPU2\tNV1\tSYS\tX\tNV1\nGPU3\tSYS\tNV1\tNV1\tX\n",
+                           "t"));
+  fabric.uses_all_pcie = true;
+  const Network network = network_of(fabric);
+  EXPECT_THAT(priced(made(network, Movement::all2all, Method::direct), network).costs->busiest,
+              HasSubstr("socket"));
 }
 
 TEST_F(Plans, WithBarriersStillPipelineABroadcast) {
   const Network network = linked_by(cube_mesh());
-  EXPECT_LE(priced(made(network, Movement::broadcast, Method::optimal, std::nullopt, Mode::sync), network).costs->stepwise, 0.2);
+  EXPECT_LE(priced(made(network, Movement::broadcast, Method::optimal, std::nullopt, Mode::sync), network)
+                .costs->stepwise,
+            0.2);
 }
 
 TEST_F(Plans, PredictNoCopyForAPathThatGetsNoByte) {
-  const Plan plan{.type = Movement::scatter, .gpus = 3, .chunks = 2,
+  const Plan plan{.type = Movement::scatter,
+                  .gpus = 3,
+                  .chunks = 2,
                   .paths = {{{0, 0, 0}, 2}, {{0, 1, 1}, 1}, {{0, 2, 1}, 1}, {{0, 2, 2}, 2}}};
   const Network network = linked_by({{0, 1, 1}, {1, 0, 1}, {1, 1, 0}});
   const Appraisal found = appraise(plan, network, even_shares(Movement::scatter, 3, 0), {3_B, 6_B});

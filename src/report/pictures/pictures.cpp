@@ -139,12 +139,14 @@ std::vector<Picture> charts_of(const Dossier& dossier) {
   std::vector<Slice> curves;
   std::vector<Slice> bars;
   std::vector<Slice> maps;
+  std::vector<Picture> timelines;
   for (const Report& report : dossier.reports) {
     const Run& run = report.run;
     if (run.is_scan()) add_host_matrices(report, pictures);
     for (std::size_t i = 0; i < run.sweeps.size() && !run.is_scan(); ++i) {
       const Slice slice{&report, &run.sweeps[i], run.results_of(i)};
       if (std::ranges::none_of(slice.results, &Result::ok)) continue;
+      add_timelines(slice, timelines);
       const std::vector<const Axis*> axes = varying_axes(*slice.sweep);
       const bool is_wide =
           std::ranges::count_if(axes, [](const Axis* axis) { return axis->values.size() > 2; }) > 1;
@@ -165,6 +167,7 @@ std::vector<Picture> charts_of(const Dossier& dossier) {
     if (has_finding(slice) || ++plain_maps <= most_plain_maps) add_heat_map(slice, pictures);
   }
   add_bars(bars, pictures);
+  pictures.insert(pictures.end(), timelines.begin(), timelines.end());
   return pictures;
 }
 

@@ -49,6 +49,7 @@ Labels labels_of(const std::vector<Facts>& traits, const Declaration& declaratio
 void add_curves(const std::vector<Slice>& slices, std::vector<Picture>& pictures);
 void add_bars(const std::vector<Slice>& slices, std::vector<Picture>& pictures);
 void add_ratios(const Dossier& dossier, std::vector<Picture>& pictures);
+void add_timelines(const Slice& slice, std::vector<Picture>& pictures);
 // Of the two longest axes.
 void add_heat_map(const Slice& slice, std::vector<Picture>& pictures);
 void add_host_matrices(const Report& report, std::vector<Picture>& pictures);

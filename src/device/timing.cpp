@@ -1,4 +1,4 @@
-#include "bench/timing.hpp"
+#include "device/timing.hpp"
 
 #include <algorithm>
 

@@ -1,0 +1,198 @@
+// Matrix products by the vendor's library, on several devices at once. Over a long time it is a burn-in.
+#include <deque>
+
+#include <cmath>
+#include <set>
+#include "bench/burn_in.hpp"
+#include "bench/gpu_watch.hpp"
+#include "bench/placement.hpp"
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "system/clock.hpp"
+#include "system/crew.hpp"
+#include "workload/burner.hpp"
+
+namespace pitot {
+namespace {
+
+constexpr Seconds burn_in_time = 1min;
+
+const Precision& precision_of(const Point& point) { return *find_named(precisions, point.word("precision")); }
+
+// Of a product; a factor is no larger.
+Bytes matrix_size(const Point& point) {
+  return (point.word("precision") == "double" ? 8_B : 4_B) * point.get<Count>("n") * point.get<Count>("n");
+}
+
+void settle(Draft& draft, Surroundings& around) {
+  const bool may_use_gpus = draft.has("device") ? draft.names_gpu("device") : !draft.has("threads");
+  const std::vector<Gpu> gpus = may_use_gpus ? real_gpus(around) : std::vector<Gpu>{};
+  draft.set_default("device", gpus.empty() ? "host" : "all");
+  if (draft.has("threads") && draft.names_gpu("device"))
+    throw UsageError("threads is for device=host", "Leave it out.");
+  draft.set_default("time", around.trial_time(1s));
+  const Seconds time = draft.largest<Seconds>("time");
+  Count n = gpus.empty() ? 2048 : 8192;
+  if (time < 1s || (gpus.empty() && may_use_gpus && draft.names_gpu("device"))) n /= 2;
+  for (const Gpu& gpu : gpus) {
+    while (n > 16 && 128_B * n * n > gpu.memory) n /= 2;
+  }
+  draft.set_default("n", n);
+  draft.set_default("precision", gpus.empty() || gpus[0].name.starts_with("opencl") ? "single" : "half");
+  around.wants_one_trial |= time >= burn_in_time;
+}
+
+Needs needs(const Point& point) {
+  const bool on_host = point.word("device").starts_with("host");
+  const Seconds time = point.get<Seconds>("time");
+  const double flops = 2 * std::pow(static_cast<double>(point.get<Count>("n")), 3);
+  const Bytes size = matrix_size(point);
+  return {.memory = size * (on_host ? 7 : 3),
+          .expected = 200ms + time + size / Rate{0.2e9} + Seconds{on_host ? flops / 50e9 : 0},
+          .patience = 120s + time * 1.5 + size / Rate{5e6} + Seconds{flops / (on_host ? 0.5e9 : 20e9)}};
+}
+
+// One device's part in the run.
+class Entrant {
+ public:
+  Entrant(const std::string& name, const Point& point, Workbench& bench)
+      : placed_(name, point, bench), watch_(bench, {&placed_.device()}) {
+    const DeviceInfo& info = placed_.device().info();
+    const bool fills = point.get<Seconds>("time") >= burn_in_time && !info.is_cpu;
+    room_ = point.find("size") != nullptr ? point.get<Bytes>("size")
+                                          : (fills ? std::max(info.memory, info.all_memory) / 5 * 4 : 0_B);
+    if (point.word("precision") == "double") require_doubles(info);
+    require_memory(placed_.station(), std::max(room_, matrix_size(point) * 4), matrix_size(point) * 3);
+    blas_ = open_blas(placed_.station(), precision_of(point), placed_.threads());
+    course = {name, info.model};
+  }
+
+  const Placed& placed() const { return placed_; }
+  std::string library() const { return blas_->version(); }
+
+  // Every device begins when `meet` returns.
+  void run(const Factors& factors, Seconds time, const std::function<void()>& meet) {
+    constexpr double most_laps = 120;
+    Burner burner(placed_.station(), *blas_, factors, room_);
+    course.wrong_rows = burner.wrong_rows();
+    const Burner::Batch first = burner.run(1, [] {});
+    course.wrong_words = first.wrong;
+    const auto products = static_cast<std::size_t>(
+        std::clamp(std::min<Seconds>(time / 4, 250ms) / first.time, 1.0, double{Burner::most_products}));
+    const Seconds lap_time = std::max<Seconds>(time / most_laps, 1s);
+    meet();
+    const Instant start = Clock::now();
+    Course::Lap lap;
+    for (bool is_over = false; !is_over;) {
+      const Burner::Batch batch = burner.run(products, [&] { watch_.sample(); });
+      lap = {since(start), lap.flops + 2 * std::pow(factors.n(), 3) * static_cast<double>(products),
+             lap.busy + batch.time};
+      if (course.wrong_words == 0) course.first_wrong = lap.end;
+      course.wrong_words += batch.wrong;
+      is_over = lap.end >= time;
+      if (is_over || lap.end >= lap_time * static_cast<double>(course.laps.size() + 1))
+        end_lap(std::exchange(lap, {}));
+    }
+    // To free memory may wait for every GPU, and so spoil the others' last laps.
+    meet();
+  }
+
+  void report(Trial& trial) const {
+    if (timeline_.size() > 1)
+      trial.telemetry.insert(trial.telemetry.end(), timeline_.begin(), timeline_.end());
+    watch_.report(trial, false);
+  }
+
+  Course course;
+
+ private:
+  void end_lap(const Course::Lap& lap) {
+    course.laps.push_back(lap);
+    const std::vector<Telemetry> state = watch_.latest();
+    Telemetry& moment = timeline_.emplace_back(state.empty() ? Telemetry{course.device} : state[0]);
+    moment.readings.insert(moment.readings.begin(),
+                           {{"elapsed", lap.end.count()}, {"flops", lap.flops / lap.busy.count()}});
+  }
+
+  Placed placed_;
+  GpuWatch watch_;
+  Bytes room_;
+  std::unique_ptr<Blas> blas_;
+  std::vector<Telemetry> timeline_;
+};
+
+std::optional<Ceiling> ceiling_of(const std::deque<Entrant>& entrants, const Point& point, Workbench& bench) {
+  std::optional<Ceiling> all;
+  for (const Entrant& entrant : entrants) {
+    std::optional<Ceiling> own =
+        arithmetic_ceiling(bench, entrant.course.model, point.word("precision"), &entrant.placed().station());
+    if (!own) return std::nullopt;
+    own->value += all ? all->value : 0;
+    all = own;
+  }
+  return all;
+}
+
+Trial measure(const Point& point, Workbench& bench) {
+  const Words names = point.word("device") == "all" ? names_of(bench.gpus) : split(point.word("device"), '+');
+  const auto is_host = [](const std::string& name) { return name.starts_with("host"); };
+  if (std::set(names.begin(), names.end()).size() < names.size() || std::ranges::count_if(names, is_host) > 1)
+    return Trial::unsupported(
+        {kinds::invalid, "a device is named twice", "Name each once, and the host only as host."});
+  std::deque<Entrant> entrants;
+  for (const std::string& name : names) entrants.emplace_back(name, point, bench);
+  Trial trial{.facts = entrants[0].placed().facts(), .ceiling = ceiling_of(entrants, point, bench)};
+  trial.facts.push_back({"library", entrants[0].library()});
+
+  const Factors factors(precision_of(point), point.get<Count>("n"), bench.seed);
+  Crew crew(1, entrants.size());
+  crew.run([&](Crew::Member member) {
+    try {
+      entrants[member.thread].run(factors, point.get<Seconds>("time"), [&] { crew.meet(); });
+    } catch (const Failure& failure) {
+      Problem problem = failure.problem();
+      problem.message = formatted("on {}: {}", names[member.thread], problem.message);
+      problem.subject = {names[member.thread]};
+      throw Failure(problem);
+    }
+  });
+  std::vector<Course> courses;
+  for (const Entrant& entrant : entrants) {
+    entrant.report(trial);
+    courses.push_back(entrant.course);
+  }
+  judge_courses(courses, trial);
+  return trial;
+}
+
+}  // namespace
+
+Benchmark gemm_benchmark() {
+  Parameter precision =
+      choice("precision", names_of(precisions), "Of the factors, as far as the library offers it")
+          .or_chosen("half with cuBLAS or rocBLAS, and otherwise single");
+  precision.fallback.reset();
+  return {
+      .declaration =
+          {.name = "gemm",
+           .summary = "Matrix products by cuBLAS, rocBLAS, CLBlast or OpenBLAS; a burn-in",
+           .parameters = {device("device", "One, or several at once as in cuda:0+cuda:1")
+                              .or_words({"each", "all"})
+                              .or_groups()
+                              .or_chosen("all GPUs, or the host"),
+                          count("n", 16, 46'000, "The matrices' side")
+                              .or_chosen("8192 on a GPU and 2048 on the host; half of that for under 1s"),
+                          precision,
+                          duration("time", "From 1m on it is a burn-in, of one trial")
+                              .or_chosen("1s; less to fit the budget"),
+                          size("size", 0_B, Bytes::max(), "The memory among which the products take turns")
+                              .or_chosen("the least; in a burn-in 80% of a GPU's"),
+                          threads_parameter()},
+           .metrics = {{"flops", units::flops, Better::higher, "2 n^3 for each product, on all devices"},
+                       {"wrong", units::number, Better::lower, "Words, over all products"}}},
+      .settle = settle,
+      .needs = needs,
+      .measure = measure};
+}
+
+}  // namespace pitot

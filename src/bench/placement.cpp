@@ -1,0 +1,168 @@
+#include "bench/placement.hpp"
+
+#include "comm/launch.hpp"
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "device/host_device.hpp"
+#include "system/environment.hpp"
+#include "system/resources.hpp"
+#include "workload/roofline.hpp"
+
+namespace pitot {
+namespace {
+
+std::size_t ranks_here(const Station& station) { return station.ranks() > 1 ? read_launch().local_size : 1; }
+
+std::unique_ptr<Device> open_host(const std::string& name, const Point& point, Workbench& bench,
+                                  std::size_t& threads) {
+  const std::vector<NumaNode> nodes = bench.host().working_nodes();
+  HostSetup setup{.name = name, .seats = seats_of(nodes), .cache = total_cache(nodes)};
+  // More threads than the quota pays for would be stopped for part of every period.
+  const auto affordable = static_cast<std::size_t>(std::max(cpu_quota().value_or(1e6), 1.0));
+  threads = point.find("threads") != nullptr ? point.get<Count>("threads")
+                                             : std::min(core_count(nodes), affordable);
+  if (threads > setup.seats.size()) {
+    throw Failure(kinds::invalid,
+                  formatted("each thread needs a CPU of its own, and there are {}", setup.seats.size()),
+                  "Use fewer threads.");
+  }
+  setup.seats.resize(threads);
+  // Ranks that outnumber the cores have no share of their own.
+  if (bench.world != nullptr && read_launch().local_size > 1 && !bench.host().partial) {
+    setup.seats.clear();
+    threads = 1;
+  }
+  return make_host_device(setup);
+}
+
+}  // namespace
+
+std::vector<Gpu> real_gpus(Surroundings& around) {
+  std::vector<Gpu> gpus;
+  if (around.hosts.empty()) gpus = around.inventory().usable();
+  if (!around.hosts.empty()) {
+    const auto count = [](const Machine& host) { return host.gpus.size(); };
+    for (const GpuRecord& gpu : std::ranges::min_element(around.hosts, {}, count)->gpus) {
+      // A record does not say whether an OpenCL device is a CPU, but only a card has an address.
+      gpus.push_back({.name = gpu.name, .model = gpu.model, .memory = gpu.memory, .is_cpu = gpu.pci.empty()});
+    }
+  }
+  std::erase_if(gpus, [](const Gpu& gpu) { return gpu.is_cpu; });
+  return gpus;
+}
+
+Parameter ranks_parameter() {
+  return count("ranks", 1, 1 << 20, "MPI processes, each with a grid and a GPU of its own")
+      .or_words({"all"})
+      .or_chosen("1; with hosts all, which is one for each GPU");
+}
+
+Parameter threads_parameter() {
+  return count("threads", 1, 8192, "Of each rank, on the host").or_chosen("one for each of its cores");
+}
+
+void settle_placement(Draft& draft, Surroundings& around) {
+  const std::size_t hosts = std::max<std::size_t>(around.hosts.size(), 1);
+  if (!draft.has("device")) {
+    const std::vector<Gpu> gpus = draft.has("threads") ? std::vector<Gpu>{} : real_gpus(around);
+    draft.set("device", {gpus.empty() ? "host" : gpus[0].name});
+  }
+  if (draft.has("threads") && draft.names_gpu("device"))
+    throw UsageError("threads is for device=host", "Leave it out.");
+  draft.set_default("ranks", around.hosts.empty() ? Value{Count{1}} : Value{"all"});
+  if (draft.includes("ranks", "all")) {
+    const std::size_t each =
+        draft.names_gpu("device") ? std::max<std::size_t>(real_gpus(around).size(), 1) : 1;
+    draft.expand("ranks", "all", {Count{hosts * each}});
+  }
+  for (const Value& ranks : draft.values("ranks")) {
+    if (std::get<Count>(ranks) % hosts == 0) continue;
+    throw UsageError(
+        formatted("ranks={} cannot be shared evenly among {}", value_text(ranks), counted(hosts, "host")),
+        "Give a multiple of that, or fewer hosts.");
+  }
+  // A job is started for two ranks or more.
+  if (around.hosts.size() == 1 && draft.includes("ranks", Count{1}))
+    throw UsageError("one rank runs where pitot does",
+                     "Run pitot on that host, or give more hosts or ranks.");
+}
+
+Needs placed_needs(const Point& point, Bytes on_device, Bytes on_host) {
+  const Count ranks = point.get<Count>("ranks");
+  return {.memory = on_host + (point.word("device").starts_with("host") ? on_device : 0_B),
+          .threads = ranks,
+          .processes = ranks > 1 ? ranks : 0};
+}
+
+Placed::Placed(const std::string& name, const Point& point, Workbench& bench)
+    : host_(name.starts_with("host") ? open_host(name, point, bench, threads_) : nullptr),
+      station_(host_ ? *host_ : bench.device(name), bench.world) {}
+
+Placed Placed::for_rank(const Point& point, Workbench& bench) {
+  const std::string& first = point.word("device");
+  if (bench.world == nullptr || first.starts_with("host")) return {first, point, bench};
+  const Words parts = split(first, ':');
+  const std::string own = formatted("{}:{}", parts[0], parse_count(parts[1]) + read_launch().local_rank);
+  if (bench.drivers.device(own)) return {own, point, bench};
+  // A scheduler may have shown each process only its own.
+  const bool narrowed =
+      !environment_variable("SLURM_PROCID").empty() && !bench.drivers.device(parts[0] + ":1");
+  if (narrowed || bench.device(first).info().is_cpu) return {first, point, bench};
+  throw Failure(kinds::absent, "each rank needs a GPU of its own, and there is no " + own,
+                "Use fewer ranks.");
+}
+
+Facts Placed::facts() const {
+  if (host_) return {{"threads", std::to_string(threads_)}, {"isa", isa_name(best_isa())}};
+  return {{"model", device().info().model}};
+}
+
+void require_memory(const Station& station, Bytes on_device, Bytes on_host) {
+  const DeviceInfo& info = station.device().info();
+  const Bytes here = (on_host + (info.is_cpu ? on_device : 0_B)) * ranks_here(station);
+  const Bytes spare = available_memory() / 10 * 9;
+  const Bytes capacity = std::max(info.memory, info.all_memory);
+  station.meet();
+  for (const auto& [whose, needed, had] :
+       {std::tuple{std::string("the host"), here, spare}, {info.name, on_device, capacity}}) {
+    if (needed <= had) continue;
+    throw Failure(
+        kinds::too_large,
+        formatted("{} of memory is needed, and {} has {}", rough_size(needed), whose, rough_size(had)),
+        "Use a smaller problem.");
+  }
+}
+
+void require_doubles(const DeviceInfo& device) {
+  if (!device.has_doubles)
+    throw Failure(kinds::absent, formatted("{} ({}) has no double precision", device.name, device.model),
+                  "Use another device, or precision=single where there is that choice.");
+}
+
+void add_memory_roofline(Trial& trial, const DeviceInfo& device, Rate roof, double intensity,
+                         Bytes working_set) {
+  trial.ceiling = {.metric = "flops",
+                   .value = roof.per_second * intensity,
+                   .source = formatted("a measured {} at {:.1f} bytes a flop",
+                                       measure_text(roof.per_second, units::rate), 1 / intensity),
+                   .measured = true};
+  if (working_set >= device.cache * 2) return;
+  trial.cautions.push_back({"fits-in-cache",
+                            formatted("much of the problem fits in the {} cache, so memory is not its limit",
+                                      rough_size(device.cache)),
+                            "To load the memory, use a larger grid."});
+}
+
+std::optional<Ceiling> arithmetic_ceiling(Workbench& bench, const std::string& model,
+                                          const std::string& precision, const Station* station) {
+  const GpuModel* known = bench.known().model(model);
+  if (const Reading* peak = known != nullptr ? find_named(known->peaks, precision) : nullptr)
+    return Ceiling{"flops", peak->value, "its data sheet's peak"};
+  if (station == nullptr || (precision != "single" && precision != "double")) return std::nullopt;
+  return Ceiling{.metric = "flops",
+                 .value = arithmetic_roof(*station, precision == "double"),
+                 .source = "measured multiply-adds",
+                 .measured = true};
+}
+
+}  // namespace pitot

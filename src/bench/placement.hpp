@@ -1,0 +1,52 @@
+// Where a workload's ranks run: the parameters device, ranks and threads, which stencil2d and hpcg share, and
+// the host as a device of several threads.
+#pragma once
+
+#include "bench/benchmark.hpp"
+#include "workload/station.hpp"
+
+namespace pitot {
+
+// Those that are free and are not CPUs; with hosts, of the host that has the fewest.
+std::vector<Gpu> real_gpus(Surroundings& around);
+
+Parameter ranks_parameter();
+Parameter threads_parameter();
+// The device is the first GPU, or the host. `ranks=all` becomes one for each GPU.
+void settle_placement(Draft& draft, Surroundings& around);
+// Of a point whose ranks each need so much memory.
+Needs placed_needs(const Point& point, Bytes on_device, Bytes on_host);
+
+// A device of the workbench, or the host with the point's threads on this rank's cores.
+class Placed {
+ public:
+  Placed(const std::string& name, const Point& point, Workbench& bench);
+  // With `ranks`, each takes the GPU that follows the last one's on its host.
+  static Placed for_rank(const Point& point, Workbench& bench);
+
+  const Station& station() const { return station_; }
+  Device& device() const { return station_.device(); }
+  std::size_t threads() const { return threads_; }
+  Facts facts() const;
+
+ private:
+  std::size_t threads_ = 1;
+  std::unique_ptr<Device> host_;
+  Station station_;
+};
+
+// Both throw a Failure that says what the device lacks. The first waits for every rank, so that none has yet
+// allocated.
+void require_memory(const Station& station, Bytes on_device, Bytes on_host);
+void require_doubles(const DeviceInfo& device);
+
+// For a workload that does `intensity` flops for each byte that it must move, over `working_set` on each
+// rank.
+void add_memory_roofline(Trial& trial, const DeviceInfo& device, Rate roof, double intensity,
+                         Bytes working_set);
+// The FLOP/s that the table gives for this model, or else that the vector units reach now, where those are
+// what the precision uses. `station` may be null.
+std::optional<Ceiling> arithmetic_ceiling(Workbench& bench, const std::string& model,
+                                          const std::string& precision, const Station* station);
+
+}  // namespace pitot

@@ -1,0 +1,79 @@
+// SHOC's nine-point stencil, with its weights and its count of flops.
+#include "bench/gpu_watch.hpp"
+#include "bench/placement.hpp"
+#include "core/format.hpp"
+#include "core/grammar.hpp"
+#include "core/quantity.hpp"
+#include "workload/roofline.hpp"
+#include "workload/stencil.hpp"
+
+namespace pitot {
+namespace {
+
+Stencil stencil_of(const Point& point) {
+  const std::vector<Count> sides = sides_of(point.at("grid"), 2);
+  return {sides[0], sides[1], point.word("precision") == "double", point.get<Count>("iterations")};
+}
+
+Needs needs(const Point& point) {
+  const Stencil stencil = stencil_of(point);
+  const Bytes moved = stencil.device_memory() * stencil.iterations;
+  Needs found = placed_needs(point, stencil.device_memory(), stencil.host_memory());
+  found.expected = 400ms + stencil.grid() / Rate{0.2e9} +
+                   moved / Rate{point.word("device").starts_with("host") ? 30e9 : 500e9};
+  found.patience =
+      60s + stencil.grid() / Rate{5e6} + moved / Rate{0.5e9} + 20ms * static_cast<double>(stencil.iterations);
+  if (stencil.iterations > stencil.most_iterations()) {
+    found.obstacle = {kinds::invalid,
+                      formatted("the values grow by 5% in each iteration, and overflow after {}",
+                                stencil.most_iterations()),
+                      "Use fewer iterations, and more --trials."};
+  }
+  return found;
+}
+
+Trial measure(const Point& point, Workbench& bench) {
+  const Stencil stencil = stencil_of(point);
+  const Placed placed = Placed::for_rank(point, bench);
+  const Station& station = placed.station();
+  const DeviceInfo& info = placed.device().info();
+  if (stencil.doubles) require_doubles(info);
+  require_memory(station, stencil.device_memory(), stencil.host_memory());
+
+  const Rate roof = memory_roof(station, Kernel::copy);
+  GpuWatch watch(bench, {&placed.device()});
+  const Seconds time = run_stencil(station, stencil, bench.seed, [&] { watch.sample(); });
+  const double points = static_cast<double>(stencil.rows * stencil.columns) *
+                        static_cast<double>(station.ranks() * stencil.iterations);
+  Trial trial{.readings = {{"flops", Stencil::flops_per_point * points / time.count()}},
+              .facts = placed.facts()};
+  add_memory_roofline(trial, info, roof, Stencil::flops_per_point / (stencil.element() * 2).as_double(),
+                      stencil.device_memory());
+  watch.report(trial, false);
+  return trial;
+}
+
+}  // namespace
+
+Benchmark stencil2d_benchmark() {
+  return {
+      .declaration = {.name = "stencil2d",
+                      .summary = "SHOC's nine-point stencil, on one device or across ranks",
+                      .parameters = {device("device", "With ranks, the first of each host")
+                                         .or_chosen("the first GPU, or the host"),
+                                     count("grid", 16, 65'535, "Of each rank: a side, or rows x columns")
+                                         .or_shapes(2)
+                                         .or_else(Count{4096}),
+                                     choice("precision", {"single", "double"}, "Of the grid")
+                                         .tuned_over("single", Role::workload),
+                                     count("iterations", 1, 1'000'000, "Timed steps").or_else(Count{1000}),
+                                     ranks_parameter(), threads_parameter()},
+                      .metrics = {{"flops", units::flops, Better::higher,
+                                   "11 for each point and step, on all ranks"}}},
+      .settle = settle_placement,
+      .needs = needs,
+      .measure = measure,
+      .spans_hosts = true};
+}
+
+}  // namespace pitot

@@ -1,0 +1,160 @@
+// Training steps of a convolutional network, by a framework in a Python environment.
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include "bench/placement.hpp"
+#include "bench/train_defaults.hpp"
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "system/environment.hpp"
+#include "system/errors.hpp"
+#include "system/fd.hpp"
+#include "workload/training.hpp"
+
+namespace pitot {
+namespace {
+
+// None on the host. The survey opens no GPU, so all of their memory is left to the framework.
+std::vector<Gpu> gpus_for(const Point& point, Workbench& bench) {
+  if (point.word("device").starts_with("host")) return {};
+  const Inventory inventory = bench.drivers.survey(false);
+  std::vector<Gpu> chosen;
+  if (point.word("device") == "all") chosen = inventory.usable();
+  for (const std::string& name : point.word("device") == "all" ? Words{} : split(point.word("device"), '+')) {
+    const Gpu* gpu = find_named(inventory.gpus, name);
+    if (gpu == nullptr && !name.starts_with("opencl"))
+      throw Failure(kinds::absent, "there is no " + name,
+                    "`pitot topo` shows the GPUs. For the CPU, use device=host.");
+    chosen.push_back(gpu != nullptr ? *gpu : Gpu{name});
+  }
+  if (chosen.empty() || chosen[0].name.starts_with("opencl"))
+    throw Failure(kinds::absent, "the frameworks need a CUDA or HIP GPU", "For the CPU, use device=host.");
+  const Count wanted = point.find("gpus") != nullptr ? point.get<Count>("gpus") : chosen.size();
+  if (wanted > chosen.size())
+    throw Failure(kinds::absent,
+                  formatted("gpus={} is more than the {} that are free", wanted, chosen.size()),
+                  "Use fewer.");
+  chosen.resize(wanted);
+  return chosen;
+}
+
+// Where PyTorch's processes meet: a port of the first host that is free now.
+std::string meeting_place(World* world) {
+  const Fd probe(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address{.sin_family = AF_INET};
+  socklen_t size = sizeof address;
+  auto* any = reinterpret_cast<sockaddr*>(&address);
+  if (::bind(probe.get(), any, size) != 0 || ::getsockname(probe.get(), any, &size) != 0)
+    throw system_failure("cannot find a free port");
+  const std::string place =
+      formatted("{}:{}", world != nullptr ? host_name() : "127.0.0.1", ntohs(address.sin_port));
+  return world != nullptr ? world->announce(place) : place;
+}
+
+// PyTorch has a process for each device, and the others one for all.
+std::vector<Words> arguments_for(const Point& point, const Words& devices, Count batch, Workbench& bench) {
+  Words common{formatted("--batch={}", batch), formatted("--seed={}", bench.seed % (1U << 31))};
+  for (const char* name : {"model", "precision", "format", "forward_only", "images", "distortions",
+                           "parameters", "reduce", "steps", "warmups"}) {
+    if (point.find(name) != nullptr) common.push_back(formatted("--{}={}", name, value_text(point.at(name))));
+  }
+  const bool apart = point.word("framework") == "pytorch";
+  const std::size_t hosts = bench.world != nullptr ? bench.world->size() : 1;
+  const std::size_t first = bench.world != nullptr ? bench.world->rank() * devices.size() : 0;
+  if (apart && hosts * devices.size() > 1) common.push_back("--meet=" + meeting_place(bench.world));
+  std::vector<Words> all(apart ? devices.size() : 1, common);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    all[i].insert(
+        all[i].end(),
+        {"--devices=" + (apart ? devices[i] : join(devices, "+")), formatted("--rank={}", first + i),
+         formatted("--ranks={}", hosts * all.size()), formatted("--neighbours={}", all.size())});
+  }
+  return all;
+}
+
+Trial measure(const Point& point, Workbench& bench) {
+  // A wait for images of more than this share of the time has set the pace.
+  constexpr double starved = 0.1;
+  const std::string& framework = point.word("framework");
+  const std::vector<Gpu> gpus = gpus_for(point, bench);
+  const Words devices = gpus.empty() ? split(point.word("device"), '+') : names_of(gpus);
+  const std::string model = gpus.empty() ? "" : gpus[0].model;
+  const Count batch = point.find("batch") != nullptr
+                          ? point.get<Count>("batch")
+                          : find_named(networks, point.word("model"))->usual_batch(framework, model);
+  const std::string python =
+      find_python(framework, point.find("python") != nullptr ? point.word("python") : "");
+  const DriverReport report = run_drivers(python, framework, arguments_for(point, devices, batch, bench));
+
+  const auto hosts = static_cast<double>(bench.world != nullptr ? bench.world->size() : 1);
+  const double replicas = hosts * static_cast<double>(devices.size());
+  const double seconds = report.figure("seconds");
+  Trial trial{
+      .readings = {{"samples", replicas * static_cast<double>(batch * point.get<Count>("steps")) / seconds},
+                   {"loss", report.figure("loss")}},
+      .facts = report.facts};
+  trial.facts.push_back({"batch", std::to_string(batch)});
+  if (!gpus.empty()) trial.facts.push_back({"model", model});
+  if (const double share = report.figure("waiting") / seconds; share > starved) {
+    trial.cautions.push_back(
+        {"input-bound", formatted("it waited for images {} of the time", percent_text(share)),
+         "This is the pace of the disk and of decoding. Leave images out to measure the devices."});
+  }
+  const Placed host("host", point, bench);
+  trial.ceiling =
+      arithmetic_ceiling(bench, model, point.word("precision"), gpus.empty() ? &host.station() : nullptr);
+  if (trial.ceiling) {
+    trial.ceiling = {
+        "samples", trial.ceiling->value * (gpus.empty() ? hosts : replicas) / report.figure("flops"),
+        formatted("{}, at {:.1f} GFLOP an image", trial.ceiling->source, report.figure("flops") / 1e9), false,
+        true};
+  }
+  return trial;
+}
+
+std::vector<Parameter> parameters() {
+  Parameter format = choice("format", {"nchw", "nhwc"}, "Channels first or last")
+                         .or_chosen("nchw; nhwc for TensorFlow on a CPU");
+  format.fallback.reset();
+  return {
+      choice("framework", {"pytorch", "tensorflow", "mxnet"}, "Each has an environment of its own")
+          .tuned_over("pytorch", Role::workload),
+      choice("model", names_of(networks), "The same network in every framework")
+          .tuned_over("resnet50", Role::workload),
+      count("batch", 1, 65'536, "Images for each device")
+          .or_chosen("PerfKitBenchmarker's; on a CPU, less to fit memory and budget"),
+      choice("precision", {"single", "tf32", "half", "bf16"}, "The last two keep the weights in single"),
+      device("device", "One, or several as in cuda:0+cuda:1")
+          .or_words({"each", "all"})
+          .or_groups()
+          .or_chosen("the first GPU, or the host; with hosts all"),
+      count("gpus", 1, 1024, "The first so many of each host; all is the CPU where there are none")
+          .or_words({"all"}),
+      count("hosts", 1, 1 << 20, "Follows from --hosts"),
+      flag("forward_only", false, "No gradients and no update"),
+      std::move(format),
+      path("images", "A folder of JPEG or PNG files, with a subfolder for each class").or_chosen("synthetic"),
+      flag("distortions", false, "Crop, flip and tint the images at random"),
+      choice("parameters", {"device", "host"}, "Where they live, with several devices"),
+      choice("reduce", {"auto", "nccl", "copy"}, "How gradients are summed; auto is NCCL where it can be"),
+      count("steps", 1, 1'000'000, "Timed").or_chosen("100 on a GPU, and 3 on a CPU"),
+      count("warmups", 1, 1'000'000, "Steps before those").or_chosen("10 on a GPU, and 1 on a CPU"),
+      path("python", "An interpreter, or an environment's folder")
+          .or_chosen("scripts/install-framework's, or python3")};
+}
+
+}  // namespace
+
+Benchmark train_benchmark() {
+  return {.declaration = {.name = "train",
+                          .summary = "CNN training on PyTorch, TensorFlow or MXNet",
+                          .parameters = parameters(),
+                          .metrics = {{"samples", units::frequency, Better::higher, "Images, on all devices"},
+                                      {"loss", units::number, Better::lower, "Of the last step"}}},
+          .settle = settle_train,
+          .needs = train_needs,
+          .measure = measure,
+          .spans_hosts = true};
+}
+
+}  // namespace pitot

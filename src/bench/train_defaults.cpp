@@ -1,0 +1,108 @@
+#include "bench/train_defaults.hpp"
+
+#include <set>
+
+#include "bench/placement.hpp"
+#include "core/format.hpp"
+#include "system/resources.hpp"
+#include "workload/training.hpp"
+
+namespace pitot {
+namespace {
+
+// What frameworks reach, roughly. Training is three times the work of a forward pass.
+constexpr double core_flops = 25e9;
+constexpr double gpu_flops = 10e12;
+
+// On the host it is halved until it fits the memory, and a step a twentieth of the point's share of a budget.
+void settle_batch(Draft& draft, const std::string& gpu, Surroundings& around) {
+  std::set<Count> batches;
+  bool is_cut = false;
+  for (const Value& model : draft.values("model")) {
+    const Cnn& network = *find_named(networks, value_text(model));
+    const auto is_too_large = [&](Count batch) {
+      const Seconds step{3 * network.flops * static_cast<double>(batch) / core_flops /
+                         static_cast<double>(core_count(around.host.nodes))};
+      return network.memory(batch) > available_memory() / 10 * 8 ||
+             (around.points && step > around.budget / 20 / *around.points);
+    };
+    for (const Value& framework : draft.values("framework")) {
+      Count batch = network.usual_batch(value_text(framework), gpu);
+      for (; gpu.empty() && batch > 2 && is_too_large(batch); batch /= 2) is_cut = true;
+      batches.insert(batch);
+    }
+  }
+  if (is_cut || batches.size() == 1) draft.set_default("batch", *batches.begin());
+}
+
+std::optional<Problem> obstacle_to(const Point& point) {
+  const auto invalid = [](const char* message, const char* remedy) {
+    return Problem{kinds::invalid, message, remedy};
+  };
+  const std::string& framework = point.word("framework");
+  const std::string& device = point.word("device");
+  const Words devices = split(device, '+');
+  const std::string family = split(devices[0], ':')[0];
+  if (std::ranges::any_of(devices, [&](const std::string& name) { return !name.starts_with(family); }) ||
+      std::set(devices.begin(), devices.end()).size() < devices.size())
+    return invalid("the devices must be different ones of one kind", "Write them like cuda:0+cuda:1.");
+  if (point.find("hosts") != nullptr && framework != "pytorch")
+    return invalid("only PyTorch trains across hosts",
+                   "Use framework=pytorch, or `pitot check --hosts` for each host by itself.");
+  if (point.word("parameters") == "host" && framework == "pytorch")
+    return invalid("PyTorch's data parallelism keeps the parameters on each device", "Leave parameters out.");
+  if (point.word("reduce") == "nccl" && (family == "host" || point.word("parameters") == "host"))
+    return invalid("NCCL reduces only parameters that are on GPUs", "Leave reduce out.");
+  if (framework == "mxnet" && (point.word("precision") == "bf16" || point.word("precision") == "tf32"))
+    return invalid("MXNet trains only in single and half precision", "Use one of those.");
+  if (family == "host" && (point.word("precision") == "half" || point.word("precision") == "tf32"))
+    return invalid("half and tf32 are for GPUs", "On a CPU use single or bf16.");
+  if (framework == "mxnet" && family == "host" && point.find("format") != nullptr &&
+      point.word("format") == "nhwc")
+    return invalid("on a CPU, MXNet convolves only format=nchw", "Leave format out.");
+  if (point.get<bool>("distortions") && point.find("images") == nullptr)
+    return invalid("distortions are of real images", "Give images=FOLDER.");
+  return std::nullopt;
+}
+
+}  // namespace
+
+void settle_train(Draft& draft, Surroundings& around) {
+  if (draft.has("hosts")) throw UsageError("hosts= follows from --hosts", "Name the hosts with that.");
+  if (!around.hosts.empty()) draft.set("hosts", {Count{around.hosts.size()}});
+  std::vector<Gpu> gpus =
+      !draft.has("device") || draft.names_gpu("device") ? real_gpus(around) : std::vector<Gpu>{};
+  std::erase_if(gpus, [](const Gpu& gpu) { return gpu.name.starts_with("opencl"); });
+  // Without GPUs, or with a device that is named, `all` asks for nothing.
+  if (draft.values("gpus") == Values{"all"} && (gpus.empty() || draft.has("device"))) draft.erase("gpus");
+  draft.expand("gpus", "all", {Count{std::max<std::size_t>(gpus.size(), 1)}});
+  if (draft.has("gpus") || (!gpus.empty() && !around.hosts.empty())) draft.set_default("device", "all");
+  draft.set_default("device", gpus.empty() ? "host" : gpus[0].name);
+  if (draft.has("gpus") && draft.values("device") != Values{"all"})
+    throw UsageError("gpus counts the first of device=all", "Leave one of them out.");
+  if (draft.values("device") == Values{"all"} && !gpus.empty()) draft.set_default("gpus", Count{gpus.size()});
+  const bool on_gpus = draft.names_gpu("device");
+  settle_batch(draft, on_gpus ? (gpus.empty() ? "unknown" : gpus[0].model) : "", around);
+  draft.set_default("steps", Count{on_gpus ? 100U : 3U});
+  draft.set_default("warmups", Count{on_gpus ? 10U : 1U});
+}
+
+Needs train_needs(const Point& point) {
+  const Cnn& network = *find_named(networks, point.word("model"));
+  const bool on_host = point.word("device").starts_with("host");
+  const std::size_t replicas = split(point.word("device"), '+').size();
+  const Count batch = point.find("batch") != nullptr ? point.get<Count>("batch")
+                                                     : (on_host ? network.on_cpu : network.on_v100);
+  const bool forward = point.get<bool>("forward_only");
+  const Seconds steps{(forward ? 1 : 3) * network.flops *
+                      static_cast<double>(batch * (point.get<Count>("steps") + point.get<Count>("warmups"))) /
+                      (on_host ? 2 * core_flops / static_cast<double>(replicas) : gpu_flops)};
+  return {.obstacle = obstacle_to(point),
+          .memory = on_host ? network.memory(forward ? batch / 4 : batch) * replicas : 0_B,
+          .forks = true,
+          .processes = point.find("hosts") != nullptr ? point.get<Count>("hosts") : 0,
+          .expected = 10s + steps,
+          .patience = 5min + steps * 20};
+}
+
+}  // namespace pitot

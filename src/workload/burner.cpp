@@ -1,0 +1,49 @@
+#include "workload/burner.hpp"
+
+#include <algorithm>
+
+namespace pitot {
+
+Burner::Burner(const Station& station, Blas& blas, const Factors& factors, Bytes room)
+    : station_(station),
+      blas_(blas),
+      n_(factors.n()),
+      a_(station.upload(factors.a())),
+      b_(station.upload(factors.b())),
+      first_(station.allocate(blas.product_type().size * n_ * n_)),
+      patterns_(station.device(), station.queue()) {
+  constexpr std::uint64_t most_places = 4096;
+  const Bytes size = first_->size();
+  blas.multiply(n_, *a_, *b_, *first_);
+  wrong_rows_ = factors.wrong_rows(station.download<std::byte>(*first_, size.count), blas.product_type());
+  places_.resize(
+      std::clamp<std::uint64_t>((room - a_->size() * 2 - size).count / size.count, 1, most_places));
+  for (std::unique_ptr<Buffer>& place : places_) place = station.allocate(size);
+}
+
+Burner::Batch Burner::run(std::size_t products, const std::function<void()>& meanwhile) {
+  Queue& queue = station_.queue();
+  Buffer& tally = patterns_.tally();
+  std::vector<std::unique_ptr<Event>> events;
+  // A late thread must not make its GPU look slow. A CPU's library works on the calling thread, and cannot be
+  // held.
+  std::unique_ptr<Gate> gate = station_.device().info().is_cpu ? nullptr : queue.hold();
+  for (std::size_t i = 0; i < products; ++i) {
+    Buffer& product = *places_[turn_++ % places_.size()];
+    events.push_back(queue.record());
+    blas_.multiply(n_, *a_, *b_, product);
+    events.push_back(queue.record());
+    queue.compute({Routine::differences,
+                   tally.size().count / 4,
+                   product.size() * 3,
+                   {&product, first_.get(), &tally},
+                   {product.size().count / 4}});
+  }
+  gate.reset();
+  meanwhile();
+  Batch batch{.wrong = patterns_.take_sum()};
+  for (std::size_t i = 0; i < events.size(); i += 2) batch.time += events[i + 1]->since(*events[i]);
+  return batch;
+}
+
+}  // namespace pitot

@@ -1,0 +1,40 @@
+// One device that multiplies the same matrices over and over, and compares every product with its first.
+#pragma once
+
+#include <functional>
+
+#include "device/patterns.hpp"
+#include "workload/factors.hpp"
+
+namespace pitot {
+
+class Burner {
+ public:
+  // The products take turns among as many places as fit in `room` beside the factors, and at least one. The
+  // first product is made and checked here. The station and the library must outlive this.
+  Burner(const Station& station, Blas& blas, const Factors& factors, Bytes room);
+
+  // Of the first product, by the host's reckoning.
+  std::size_t wrong_rows() const { return wrong_rows_; }
+
+  struct Batch {
+    Seconds time{};           // In the library alone, by the device's clock.
+    std::uint64_t wrong = 0;  // Words that differ from the first product's.
+  };
+  // Each takes four places behind a gate. `meanwhile` is called once they are under way.
+  static constexpr std::size_t most_products = most_gated_work / 4 - 1;
+  Batch run(std::size_t products, const std::function<void()>& meanwhile);
+
+ private:
+  const Station& station_;
+  Blas& blas_;
+  std::size_t n_;
+  std::unique_ptr<Buffer> a_, b_, first_;
+  std::vector<std::unique_ptr<Buffer>> places_;
+  Patterns patterns_;
+  std::size_t turn_ = 0;
+  std::size_t wrong_rows_ = 0;
+  Drain drain_{station_.queue()};
+};
+
+}  // namespace pitot

@@ -1,0 +1,80 @@
+#include "workload/roofline.hpp"
+
+#include <algorithm>
+
+#include "core/problem.hpp"
+#include "core/random.hpp"
+#include "device/patterns.hpp"
+#include "device/timing.hpp"
+
+namespace pitot {
+namespace {
+
+// A roof is the best that can be had, so the best of a few counts.
+constexpr int tries = 3;
+constexpr Seconds each_try = 30ms;
+
+template <typename Real>
+double multiply_adds(const Station& station, Routine routine) {
+  constexpr double chains = 12;
+  // Few enough that every sum is a whole number which single precision holds.
+  constexpr std::uint64_t most_rounds = 1 << 20;
+  const DeviceInfo& info = station.device().info();
+  const std::size_t items = info.tally_size.count / 4 * (info.is_cpu ? 16 : 1);
+  const auto ones = station.upload(std::vector<Real>(items, 1));
+  const auto sums = station.allocate(ones->size());
+  Queue& queue = station.queue();
+  const Drain drain(queue);
+  const auto timed = [&](std::uint64_t rounds) {
+    queue.launch({.kernel = Kernel::write, .a = sums.get(), .size = sums->size()});
+    const RoutineCall call{routine, items, Bytes::max(), {sums.get(), ones.get(), ones.get()}, {rounds}};
+    const std::unique_ptr<Event> start = queue.record();
+    queue.compute(call);
+    return queue.record()->since(*start);
+  };
+  const std::uint64_t rounds = warm_up_for(each_try, most_rounds, timed);
+  Seconds best = Seconds::max();
+  for (int i = 0; i < tries; ++i) best = std::min(best, timed(rounds));
+  const auto wanted = static_cast<Real>(chains * static_cast<double>(rounds) + chains * (chains - 1) / 2);
+  if (std::ranges::any_of(station.download<Real>(*sums, items), [&](Real sum) { return sum != wanted; })) {
+    throw Failure({kinds::wrong_data,
+                   "it counted wrongly in plain multiply-adds",
+                   "Do not use it. Reset it, and return it if this recurs.",
+                   {info.name}});
+  }
+  return 2 * chains * static_cast<double>(items * rounds) / best.count();
+}
+
+}  // namespace
+
+Bytes memory_roof_size(const DeviceInfo& device) {
+  return round_down(std::min(std::max(device.cache * 8, device.is_cpu ? 256_MiB : 1_GiB), device.memory / 8),
+                    4_KiB);
+}
+
+Rate memory_roof(const Station& station, Kernel kernel) {
+  const Bytes size = memory_roof_size(station.device().info());
+  const Bytes each = kernel == Kernel::copy ? size / 2 : size;
+  const auto first = station.allocate(each);
+  const auto second = kernel == Kernel::copy ? station.allocate(each) : nullptr;
+  Queue& queue = station.queue();
+  Patterns patterns(station.device(), queue);
+  patterns.fill(second ? *second : *first, Pattern::from_seed(1));
+  KernelCall call{kernel, first.get(), second.get(), nullptr, &patterns.tally(), each};
+  const auto timed = [&](std::uint64_t repeats) {
+    call.repeats = repeats;
+    station.meet();
+    return Seconds{station.most(time_on(queue, [&] { queue.launch(call); }, [] {}).count())};
+  };
+  const std::uint64_t repeats = warm_up_for(each_try, 16, timed);
+  Seconds best = Seconds::max();
+  for (int i = 0; i < tries; ++i) best = std::min(best, timed(repeats));
+  return {station.sum((size * repeats / best).per_second)};
+}
+
+double arithmetic_roof(const Station& station, bool doubles) {
+  return doubles ? multiply_adds<double>(station, Routine::peak_double)
+                 : multiply_adds<float>(station, Routine::peak_single);
+}
+
+}  // namespace pitot

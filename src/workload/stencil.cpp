@@ -1,0 +1,169 @@
+#include "workload/stencil.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/format.hpp"
+#include "core/problem.hpp"
+#include "workload/stencil_answers.hpp"
+
+namespace pitot {
+namespace {
+
+// One rank's grid on its device. A row of halo lies above and below it, and each row begins with a cache line
+// or more of zeros, which is also the right border of the row before.
+template <typename Real>
+class Strip {
+ public:
+  Strip(const Station& station, const Stencil& stencil)
+      : station_(station),
+        rows_(stencil.rows),
+        columns_(stencil.columns),
+        pitch_((columns_ + margin - 1) / margin * margin + margin),
+        old_{station.allocate(place_of(rows_ + 2))},
+        fresh_{station.allocate(place_of(rows_ + 2) + stagger), stagger},
+        letters_(station.device().allocate(row_size() * 4, Memory::pinned)) {
+    std::vector<Real> inside(pitch_);
+    std::fill_n(inside.begin(), columns_, 1);
+    inside_ = station.upload(inside);
+    const auto letter = [&](std::size_t i) {
+      return std::span(letters_->data() + i * row_size().count, row_size().count);
+    };
+    if (station.rank() > 0) swaps_.push_back({station.rank() - 1, letter(0), letter(1)});
+    if (station.rank() + 1 < station.ranks()) swaps_.push_back({station.rank() + 1, letter(2), letter(3)});
+  }
+
+  // With the halo, which `field` gives as rows -1 and `rows`.
+  void load(const Field<Real>& field) {
+    std::vector<Real> all((rows_ + 2) * pitch_);
+    for (std::size_t row = 0; row < rows_ + 2; ++row)
+      field(static_cast<long>(row) - 1, std::span(all).subspan(row * pitch_ + margin, columns_));
+    station_.write(old_.at({}), std::as_bytes(std::span(all)));
+  }
+
+  // The edges go first, so that they travel while the interior is worked on.
+  void step() {
+    Queue& queue = station_.queue();
+    if (swaps_.empty()) {
+      compute(1, rows_);
+    } else {
+      compute(1, 1);
+      compute(rows_, 1);
+      for (const Swap& swap : swaps_)
+        queue.copy(spot_of(swap.sent.data()), fresh_.at(place_of(is_above(swap) ? 1 : rows_)), row_size());
+      const std::unique_ptr<Event> posted = queue.record();
+      compute(2, rows_ - 2);
+      posted->wait();
+      station_.exchange(swaps_);
+      for (const Swap& swap : swaps_)
+        queue.copy(fresh_.at(place_of(is_above(swap) ? 0 : rows_ + 1)), spot_of(swap.received.data()),
+                   row_size());
+    }
+    std::swap(old_, fresh_);
+  }
+
+  std::size_t count_wrong(const Field<Real>& wanted, double tolerance) const {
+    std::vector<Real> all((rows_ + 2) * pitch_);
+    station_.read(std::as_writable_bytes(std::span(all)), old_.at({}));
+    std::vector<Real> line(columns_);
+    std::size_t wrong = 0;
+    for (std::size_t row = 0; row < rows_; ++row) {
+      wanted(static_cast<long>(row), line);
+      const Real* found = &all[(row + 1) * pitch_ + margin];
+      for (std::size_t i = 0; i < columns_; ++i) wrong += std::abs(found[i] - line[i]) <= tolerance ? 0U : 1U;
+    }
+    return wrong;
+  }
+
+ private:
+  static constexpr std::size_t margin = 16;
+  // A CPU holds a load back behind a recent store to the same place of any page, so the grids are out of
+  // step.
+  static constexpr Bytes stagger = 2_KiB;
+
+  struct Grid {
+    std::unique_ptr<Buffer> buffer;
+    Bytes start;
+
+    Spot at(Bytes place) const { return {buffer.get(), start + place}; }
+  };
+
+  Bytes row_size() const { return Bytes{sizeof(Real)} * columns_; }
+  Bytes place_of(std::size_t row) const { return Bytes{sizeof(Real)} * (row * pitch_ + margin); }
+  bool is_above(const Swap& swap) const { return swap.peer < station_.rank(); }
+  Spot spot_of(const std::byte* letter) const {
+    return {letters_.get(), {static_cast<std::uint64_t>(letter - letters_->data())}};
+  }
+
+  void compute(std::size_t first, std::size_t rows) {
+    const auto index_in = [&](const Grid& grid) {
+      return grid.at(place_of(first)).offset.count / sizeof(Real);
+    };
+    station_.queue().compute({sizeof(Real) == 8 ? Routine::stencil_double : Routine::stencil_single,
+                              (rows + 3) / 4 * pitch_,
+                              row_size() * rows * 2,
+                              {fresh_.buffer.get(), old_.buffer.get(), inside_.get()},
+                              {index_in(fresh_), index_in(old_), rows, pitch_}});
+  }
+
+  const Station& station_;
+  std::size_t rows_;
+  std::size_t columns_;
+  std::size_t pitch_;
+  Grid old_;
+  Grid fresh_;
+  std::unique_ptr<Buffer> inside_;
+  std::unique_ptr<Buffer> letters_;
+  std::vector<Swap> swaps_;
+  Drain drain_{station_.queue()};
+};
+
+void refuse_wrong(const Station& station, std::size_t own, Count iterations) {
+  const std::vector<double> wrong = station.gather(static_cast<double>(own));
+  const auto worst = std::ranges::max_element(wrong);
+  if (*worst == 0) return;
+  throw Failure(
+      kinds::wrong_data,
+      formatted("the stencil has {} after {}{}", counted(static_cast<std::size_t>(*worst), "wrong point"),
+                counted(iterations, "iteration"),
+                wrong.size() > 1 ? formatted(" on rank {}, which has the most", worst - wrong.begin()) : ""),
+      "Do not trust this device's arithmetic. `pitot run gemm time=5m` tries each GPU under load.");
+}
+
+template <typename Real>
+Seconds run_in(const Station& station, const Stencil& stencil, std::uint64_t seed,
+               const std::function<void()>& meanwhile) {
+  // As much as the plain version does in about a tenth of a second.
+  constexpr Count plain_points = 50'000'000;
+  const Patch patch{static_cast<long>(station.rank() * stencil.rows), stencil.rows, stencil.columns,
+                    static_cast<long>(station.ranks() * stencil.rows)};
+  Strip<Real> strip(station, stencil);
+  const auto check = [&](const Answer<Real>& answer, Count steps) {
+    refuse_wrong(station, strip.count_wrong(answer.field, answer.tolerance), steps);
+  };
+
+  const Count steps = std::clamp<Count>(plain_points / (stencil.rows * stencil.columns), 2, 16);
+  strip.load(noise_field<Real>(patch, seed));
+  for (Count i = 0; i < steps; ++i) strip.step();
+  check(plainly_stepped<Real>(patch, seed, steps), steps);
+
+  strip.load(waves_after<Real>(patch, 0).field);
+  station.meet();
+  const std::unique_ptr<Event> start = station.queue().record();
+  for (Count i = 0; i < stencil.iterations; ++i) strip.step();
+  const std::unique_ptr<Event> stop = station.queue().record();
+  meanwhile();
+  const Seconds time{station.most(stop->since(*start).count())};
+  check(waves_after<Real>(patch, stencil.iterations), stencil.iterations);
+  return time;
+}
+
+}  // namespace
+
+Seconds run_stencil(const Station& station, const Stencil& stencil, std::uint64_t seed,
+                    const std::function<void()>& meanwhile) {
+  return (stencil.doubles ? run_in<double> : run_in<float>)(station, stencil, seed, meanwhile);
+}
+
+}  // namespace pitot
