@@ -82,6 +82,18 @@ if(opencl_include)
   pitot_module(opencl ${opencl_include})
   target_sources(opencl_module PRIVATE opencl/queue.cpp)
   target_compile_definitions(opencl_headers INTERFACE CL_TARGET_OPENCL_VERSION=120)
+
+  # The two ends of a remote device. The front fills in the loader's whole table, which only the newest headers name.
+  foreach(end worker front)
+    pitot_module(remote_${end} ${opencl_include})
+    file(GLOB sources CONFIGURE_DEPENDS remote_${end}/*.cpp)
+    target_sources(remote_${end}_module PRIVATE ${sources})
+    target_link_libraries(remote_${end}_module PRIVATE pitot_remote)
+  endforeach()
+  target_compile_definitions(remote_worker_headers INTERFACE CL_TARGET_OPENCL_VERSION=120)
+  target_compile_definitions(remote_front_headers INTERFACE CL_TARGET_OPENCL_VERSION=300)
+  target_link_options(remote_front_module PRIVATE -Wl,-z,nodelete
+                      -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/remote_front/exports.map)
 endif()
 
 # pitot_linked_module(NAME PACKAGE LAYER) builds NAME/NAME.cpp, which links the library of a pkg-config package and

@@ -30,6 +30,12 @@ endfunction()
 if(PITOT_FUZZ)
   add_executable(import_fuzzer fuzz/import_fuzzer.cpp)
   target_link_libraries(import_fuzzer PRIVATE pitot_import pitot_judge -fsanitize=fuzzer)
+  add_executable(wire_fuzzer wire/wire_fuzzer.cpp)
+  target_link_libraries(wire_fuzzer PRIVATE pitot_remote -fsanitize=fuzzer)
+else()
+  # So that it is compiled and linted like the rest.
+  add_library(wire_fuzzer OBJECT wire/wire_fuzzer.cpp)
+  target_link_libraries(wire_fuzzer PRIVATE pitot_remote)
 endif()
 
 test_program(unit unit contract fuzz)
@@ -49,6 +55,13 @@ endforeach()
 # tests/outside/try-library builds this against an installed copy. Here it is built so that it is linted.
 add_executable(all_to_all_example ../examples/all_to_all/all_to_all.cpp)
 target_link_libraries(all_to_all_example PRIVATE transfer)
+
+find_library(opencl_loader OpenCL NO_CACHE)
+if(opencl_loader AND TARGET opencl_headers)
+  add_executable(opencl_probe support/opencl_probe.cpp)
+  target_link_libraries(opencl_probe PRIVATE opencl_headers ${opencl_loader} Threads::Threads ${CMAKE_DL_LIBS})
+  add_dependencies(cli_tests opencl_probe)
+endif()
 
 add_dependencies(unit_tests modules standins)
 add_dependencies(cli_tests pitot pitot_probe standins)

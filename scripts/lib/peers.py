@@ -13,6 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import plan_rows
+import remote_rows
 import report_rows
 import storage_rows
 import workload_rows
@@ -164,6 +165,8 @@ ROWS: dict[str, Callable[[Path, int], list[Line]]] = {
     "hpcg": workload_rows.tuned_hpcg,
     "stencil2d": workload_rows.stencil_roofline,
     "gemm": workload_rows.gemm_against_openblas,
+    "remote-calls": remote_rows.calls_and_copies,
+    "remote-gemm": remote_rows.oblivious_gemm,
 }
 
 

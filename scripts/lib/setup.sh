@@ -38,7 +38,7 @@ need_build_packages() {
   need_packages g++ cmake ninja-build ccache libcli11-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev \
     libhwloc-dev libudev-dev liburing-dev libaio-dev libgtest-dev libgmock-dev librapidcheck-dev \
     opencl-c-headers libpcre2-dev zlib1g-dev libsqlite3-dev pkg-config librsvg2-dev fonts-dejavu-core \
-    coinor-libclp-dev
+    coinor-libclp-dev libssl-dev
 }
 
 # The headers and compilers of the GPU modules that are named: cuda, hip, pocl.
@@ -51,7 +51,7 @@ need_gpu_packages() {
         cuda_root=$(echo "$python_folder"/lib/python*/site-packages)
         ;;
       hip) [ -d /opt/rocm/include/hip ] || need_packages libamdhip64-dev ;;
-      pocl) need_packages pocl-opencl-icd ocl-icd-libopencl1 ;;
+      pocl) need_packages pocl-opencl-icd ocl-icd-opencl-dev ;;
     esac
   done
 }
@@ -129,6 +129,9 @@ need_deepspeed() {
   "$deepspeed_folder/bin/pip" install --quiet --disable-pip-version-check --root-user-action ignore "deepspeed==$version"
   touch "$deepspeed_folder/complete"
 }
+
+# The programs of tests/outside/remote_test.py.
+need_opencl_programs() { need_packages clinfo clpeak clblast-tests clfft-client piglit python3-pyopencl; }
 
 # Sets FRAMEWORKS to a folder with an environment for each that `train` drives.
 need_frameworks() {

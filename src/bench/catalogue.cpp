@@ -14,6 +14,7 @@ namespace pitot {
   ENTRY(hpcg)                   \
   ENTRY(gemm)                   \
   ENTRY(train)                  \
+  ENTRY(remote)                 \
   ENTRY(command)
 
 #define PITOT_DECLARE(name) Benchmark name##_benchmark();

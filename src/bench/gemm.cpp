@@ -38,7 +38,14 @@ void settle(Draft& draft, Surroundings& around) {
     while (n > 16 && 128_B * n * n > gpu.memory) n /= 2;
   }
   draft.set_default("n", n);
-  draft.set_default("precision", gpus.empty() || gpus[0].name.starts_with("opencl") ? "single" : "half");
+  const auto lacks_half = [](const Value& names) {
+    return value_text(names).find("host") != std::string::npos ||
+           value_text(names).find("opencl") != std::string::npos;
+  };
+  draft.set_default("precision", gpus.empty() || lacks_half(gpus[0].name) ||
+                                         std::ranges::any_of(draft.values("device"), lacks_half)
+                                     ? "single"
+                                     : "half");
   around.wants_one_trial |= time >= burn_in_time;
 }
 

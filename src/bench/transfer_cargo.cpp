@@ -48,12 +48,14 @@ Cargo::Cargo(const Plan& plan, const PairTable<Bytes>& table, const Layout& layo
 
 std::vector<Buffer*> Cargo::inputs() const {
   std::vector<Buffer*> buffers;
+  buffers.reserve(holds_.size());
   for (const Hold& hold : holds_) buffers.push_back(hold.input.get());
   return buffers;
 }
 
 std::vector<Buffer*> Cargo::outputs() const {
   std::vector<Buffer*> buffers;
+  buffers.reserve(holds_.size());
   for (const Hold& hold : holds_) buffers.push_back(hold.output.get());
   return buffers;
 }

@@ -16,6 +16,7 @@ constexpr std::size_t most_markers = 200;
 // Values that double crowd the start of a linear axis. A size of 0 has no place on a logarithmic one.
 Scale scale_across(const Curves& chart) {
   std::vector<double> places;
+  places.reserve(chart.labels.size());
   for (const auto& [place, label] : chart.labels) places.push_back(place);
   const bool crowded = places.size() > 2 && places[(places.size() - 1) / 2] - places.front() <
                                                 (places.back() - places.front()) * 0.45;

@@ -56,15 +56,18 @@ struct Option {
 };
 
 const Option all_options[] = {
-    {measuring_options, "--budget", "TIME", "Stop measuring after this long (default 45s)",
+    {measuring_options | ladder_options, "--budget", "TIME", "Stop measuring after this long (default 45s)",
      [](Options& options, const std::string& text) { options.budget = positive_duration(text); }},
-    {measuring_options, "--trials", "N", "Make N trials of each point, instead of stopping at \u00b12%",
+    {measuring_options | ladder_options, "--trials", "N",
+     "Make N trials of each point, instead of stopping at \u00b12%",
      [](Options& options, const std::string& text) { options.trials = small_count(text, 1); }},
-    {measuring_options, "--seed", "N", "Seed of the order of points and of their data",
+    {measuring_options | ladder_options | audit_options, "--seed", "N",
+     "Seed of the order of points and of their data",
      [](Options& options, const std::string& text) { options.seed = parse_count(text); }},
-    {measuring_options, "--timeout", "TIME", "Take a point to have hung after this long",
+    {measuring_options | ladder_options, "--timeout", "TIME", "Take a point to have hung after this long",
      [](Options& options, const std::string& text) { options.timeout = positive_duration(text); }},
-    {measuring_options, "--dry-run", nullptr, "Show the points, time and bytes to be written, and stop",
+    {measuring_options | ladder_options, "--dry-run", nullptr,
+     "Show the points, time and bytes to be written, and stop",
      [](Options& options, const std::string& /*text*/) { options.dry_run = true; }},
     {measuring_options, "--resume", "RUN", "Measure what a stored run still lacks",
      [](Options& options, const std::string& text) { options.resume = not_empty(text); }},
@@ -137,6 +140,47 @@ const Option all_options[] = {
      [](Options& options, const std::string& text) { options.plan.copy_cost = parse_duration(text); }},
     {plan_options, "-o,--output", "PLAN", "Write the plan here, and not to standard output",
      [](Options& options, const std::string& text) { options.output_files.push_back(not_empty(text)); }},
+    {remote_run_options | ladder_options | serve_options, "--keys", "DIR",
+     "What `pitot remote keys` made (or PITOT_KEYS)",
+     [](Options& options, const std::string& text) { options.remote.keys = not_empty(text); }},
+    {serve_options, "--listen", "HOST:PORT", "Where to wait for clients (default 127.0.0.1:4000)",
+     [](Options& options, const std::string& text) { options.remote.place = not_empty(text); }},
+    {serve_options, "--reverse", "HOST:PORT", "Dial a client there, again and again, instead",
+     [](Options& options, const std::string& text) {
+       options.remote.place = not_empty(text);
+       options.remote.reverse = true;
+     }},
+    {remote_run_options, "--server", "HOST:PORT", "Where `pitot serve` listens (default 127.0.0.1:4000)",
+     [](Options& options, const std::string& text) { options.remote.place = not_empty(text); }},
+    {ladder_options, "--server", "HOST:PORT", "Where `pitot serve` listens (default: one of its own)",
+     [](Options& options, const std::string& text) { options.remote.place = not_empty(text); }},
+    {remote_run_options | ladder_options, "--reverse", nullptr, "Listen at --server, for the server to dial",
+     [](Options& options, const std::string& /*text*/) { options.remote.reverse = true; }},
+    {remote_run_options, "--oblivious", nullptr, "Send frames of fixed sizes on a fixed clock",
+     [](Options& options, const std::string& /*text*/) { options.remote.oblivious = true; }},
+    {remote_run_options | ladder_options | audit_options, "--profile", "NAME",
+     "The oblivious rates: lan (the default), wan or fast",
+     [](Options& options, const std::string& text) { options.remote.profile = text; }},
+    {remote_run_options | ladder_options | audit_options, "--commands", "SIZE/TIME",
+     "The command lane's frames instead, as in 4K/1ms",
+     [](Options& options, const std::string& text) { options.remote.commands = text; }},
+    {remote_run_options | ladder_options | audit_options, "--data", "SIZE/TIME",
+     "The data lane's frames instead, as in 64K/2ms",
+     [](Options& options, const std::string& text) { options.remote.data = text; }},
+    {remote_run_options, "--round-to", "TIME", "An oblivious connection lasts a multiple (default 5s)",
+     [](Options& options, const std::string& text) { options.remote.round_to = positive_duration(text); }},
+    {remote_run_options | ladder_options | audit_options | serve_options, "--sender-cpu", "N",
+     "Keep this CPU for the oblivious sender (default: the last)",
+     [](Options& options, const std::string& text) { options.remote.sender_cpu = small_count(text, 0); }},
+    {remote_run_options | ladder_options, "--batch", "N", "Calls that are sent together (default 32)",
+     [](Options& options, const std::string& text) { options.remote.batch = small_count(text, 1); }},
+    {remote_run_options, "--timeout", "TIME", "Give up a silent server after this long (default 20s)",
+     [](Options& options, const std::string& text) { options.timeout = positive_duration(text); }},
+    {ladder_options | serve_options, "--insecure", nullptr,
+     "Allow plain text for the ladder's first three bars",
+     [](Options& options, const std::string& /*text*/) { options.remote.insecure = true; }},
+    {audit_options, "--trials", "N", "Test the observer on N trials (default 200)",
+     [](Options& options, const std::string& text) { options.trials = small_count(text, 1); }},
     {topo_options, "--links", "HOW", "Read NV# cells as direct or switched, where FILE leaves it open",
      [](Options& options, const std::string& text) {
        options.switched =
@@ -176,7 +220,8 @@ std::string general_help() {
   std::string text =
       "pitot measures the paths that data takes through a machine, and says whether each is as fast\n"
       "as it should be.\n\nUsage: pitot VERB [OPTIONS]\n\n";
-  for (const Verb& verb : verbs()) text += formatted("  {:9}{:28}{}\n", verb.name, verb.words, verb.summary);
+  for (const Verb& verb : verbs())
+    text += formatted("  {:35}{}\n", formatted("{} {}", verb.name, verb.words), verb.summary);
   return text +
          "\nStart with `pitot check`. `pitot VERB --help` gives a verb's options and examples.\n"
          "Exit codes: 0 nothing failed, 1 failed, 2 bad usage, 3 could not be measured, 4 inconclusive.\n";
@@ -194,6 +239,18 @@ class VerbHelp final : public CLI::Formatter {
   const Verb& verb_;
 };
 
+// Makes one word of a verb that has two, such as `remote run`.
+Words with_whole_verb(Words words) {
+  if (words.size() < 2 || words[1] != "remote") return words;
+  if (words.size() > 2 && contains({"-h", "--help"}, words[2])) return {words[0], words[2]};
+  if (words.size() == 2 || words[2].starts_with('-'))
+    throw UsageError("remote needs keys, run, ladder or audit",
+                     "`pitot remote run --help` gives the options of one.");
+  words[1] += " " + words[2];
+  words.erase(words.begin() + 2);
+  return words;
+}
+
 // What CLI11 did not take is the verb's words, or an option that it does not have.
 void take_words(const Words& rest, const Words& known, Options& options) {
   for (const std::string& word : rest) {
@@ -205,7 +262,9 @@ void take_words(const Words& rest, const Words& known, Options& options) {
     }
     if (options.words.size() == options.verb->most_words) {
       throw UsageError(formatted("{} has no use for {}", options.verb->name, in_quotes(word)),
-                       formatted("See `pitot {} --help`.", options.verb->name));
+                       (options.verb->groups & program_words) != 0
+                           ? "A program goes after --."
+                           : formatted("See `pitot {} --help`.", options.verb->name));
     }
     options.words.push_back(word);
   }
@@ -214,11 +273,12 @@ void take_words(const Words& rest, const Words& known, Options& options) {
 }  // namespace
 
 std::optional<Options> parse_arguments(const Words& arguments) {
-  if (arguments.size() < 2) {
+  const Words words = with_whole_verb(arguments);
+  if (words.size() < 2) {
     print_note(general_help());
     throw UsageError("a verb is missing", "Try `pitot check`.");
   }
-  const std::string& first = arguments[1];
+  const std::string& first = words[1];
   if (contains({"-h", "--help", "help", "--version"}, first)) {
     print_result(first == "--version" ? "pitot " PITOT_VERSION "\n" : general_help());
     return std::nullopt;
@@ -240,9 +300,10 @@ std::optional<Options> parse_arguments(const Words& arguments) {
     add_option(app, option, options);
     known.push_back(split(option.names, ',').back());
   }
-  Words own = arguments;
+  Words own = words;
   if (const auto dashes = std::ranges::find(own, "--");
-      dashes != own.end() && (options.verb->groups & program_words) != 0 && dashes - own.begin() > 2) {
+      dashes != own.end() && (options.verb->groups & program_words) != 0 &&
+      (dashes - own.begin() > 2 || options.verb->most_words == 0)) {
     options.program.assign(dashes + 1, own.end());
     own.erase(dashes, own.end());
   }

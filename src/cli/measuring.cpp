@@ -244,7 +244,8 @@ Outcome conclude(const Run& run, const std::optional<Journal>& journal, const Op
     if (outcome != Outcome::failed) outcome = Outcome::unmeasured;
   }
   if (journal) print_note(formatted("\nStored as {}\n", printable(journal->folder().string())));
-  if (journal && run.is_check()) leave_report(journal->folder() / "report.html", dossier_of(run, judgement));
+  if (journal && (run.is_check() || run.command.at(1) == "remote"))
+    leave_report(journal->folder() / "report.html", dossier_of(run, judgement));
   return outcome;
 }
 

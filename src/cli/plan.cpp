@@ -9,11 +9,11 @@
 #include "core/format.hpp"
 #include "core/grammar.hpp"
 #include "core/names.hpp"
+#include "core/quantity.hpp"
 #include "plan/files.hpp"
 #include "plan/planner.hpp"
 #include "plan/sizes.hpp"
 #include "report/plans.hpp"
-#include "core/quantity.hpp"
 
 namespace pitot {
 namespace {
@@ -78,7 +78,8 @@ void make(const Options& options) {
   if (sizes.total > 0_B)
     brief.share = sizes.total->as_double() / static_cast<double>(share_count(type, network.gpus));
   if (!options.plan.size && sizes.total > 0_B && sizes.total < 1_MiB)
-    notes.push_back(formatted("It is made for the table's {} in all. If those are proportions, give --size.", size_text(*sizes.total)));
+    notes.push_back(formatted("It is made for the table's {} in all. If those are proportions, give --size.",
+                              size_text(*sizes.total)));
   if (fabric.uses_all_pcie && method == Method::optimal) {
     Fabric links = fabric;
     links.uses_all_pcie = false;
@@ -90,7 +91,7 @@ void make(const Options& options) {
 
   const Network used = network_for(fabric, design.plan);
   Appraisal appraisal = appraisal_of(design, used, sizes, notes);
- appraisal.mode = brief.mode;
+  appraisal.mode = brief.mode;
   if (!options.output_files.empty()) {
     print_result([&](const Sink& sink) {
       write_appraisal(design.plan, used, appraisal, *options.format, style_of(STDOUT_FILENO), sink);

@@ -9,6 +9,8 @@
 #include "cli/hosts.hpp"
 #include "cli/terminal.hpp"
 #include "cli/verbs.hpp"
+#include "remote/audit/audit.hpp"
+#include "remote/server.hpp"
 #include "runner/protocol.hpp"
 #include "runner/worker.hpp"
 
@@ -38,6 +40,12 @@ Outcome dispatch(const Words& arguments, const Catalogue& catalogue) {
   }
   if (arguments.size() == 3 && arguments[1] == worker_verb && arguments[2] == relay_errand) {
     serve_as_relay(catalogue);
+    return Outcome::passed;
+  }
+  if (arguments.size() >= 3 && arguments[1] == worker_verb &&
+      contains({own_server_errand, audit_errand}, arguments[2])) {
+    if (arguments[2] == own_server_errand) be_own_server();
+    if (arguments[2] == audit_errand) print_result(keep_secrets({arguments.begin() + 3, arguments.end()}));
     return Outcome::passed;
   }
   if (arguments.size() >= 2 && arguments[1] == worker_verb) {

@@ -35,6 +35,22 @@ constexpr Verb table[] = {
      "--size 64M -o plan.json\n"
      "  pitot plan check plan.json --topology node.txt\n\nA TYPE is all2all, scatter, gather or broadcast.",
      plan_options | topo_options | store_options, perform_plan},
+    {"serve", "", 0, "Offer this machine's OpenCL devices over the network",
+     "  pitot serve --keys keys\n  pitot serve --keys keys --listen 0.0.0.0:4000\n  pitot serve --keys keys "
+     "--reverse laptop:4000",
+     serve_options, perform_serve},
+    {"remote keys", "DIR", 1, "Make the credentials for both ends of a remote device",
+     "  pitot remote keys keys", 0, perform_remote_keys},
+    {"remote run", "-- COMMAND...", 0, "Run an OpenCL program on a server's devices",
+     "  pitot remote run --keys keys --server gpu7:4000 -- clinfo\n  pitot remote run --keys keys --server "
+     "gpu7:4000 --oblivious -- ./train",
+     remote_run_options | program_words, perform_remote_run},
+    {"remote ladder", "-- COMMAND...", 0, "Measure what each protection costs a program",
+     "  pitot remote ladder -o ladder.svg -- clblast_test_xaxpy\n  pitot remote ladder --keys keys --server "
+     "gpu7:4000 --profile fast -- ./train",
+     ladder_options | store_options | file_options | program_words, perform_remote_ladder},
+    {"remote audit", "", 0, "Test whether oblivious traffic tells of the work", "  sudo pitot remote audit",
+     audit_options, perform_remote_audit},
     {"as", "TOOL [ITS FLAGS...]", 0, "Take the flags and print the output of another tool",
      "  pitot as ds_io --read --folder /scratch --io_size 1G\n"
      "  pitot as bandwidthTest --device=all --csv\n  ln -s pitot bandwidthTest; ./bandwidthTest --htod",

@@ -31,14 +31,30 @@ struct PlanOptions {
   bool sync = false;
 };
 
+// Of `pitot serve` and `pitot remote`.
+struct RemoteOptions {
+  std::optional<std::string> keys;
+  std::optional<std::string> place;
+  std::optional<std::string> profile;
+  std::optional<std::string> commands;
+  std::optional<std::string> data;
+  std::optional<Seconds> round_to;
+  std::optional<unsigned> batch;
+  std::optional<unsigned> sender_cpu;
+  bool reverse = false;
+  bool oblivious = false;
+  bool insecure = false;
+};
+
 struct Options {
   const Verb* verb = nullptr;
   Instant start;
   Words command;  // As it was typed.
   Words words;    // What follows the verb and is no option.
-  Words program;  // In `run` and `tune`, what follows the --.
+  Words program;  // What follows the --, for a verb that takes a program.
   Words versus;
   PlanOptions plan;
+  RemoteOptions remote;
 
   const Format* format = nullptr;
   Words output_files;
@@ -70,7 +86,7 @@ struct Options {
 };
 
 // Groups of options. Every verb has --format.
-enum OptionGroup : std::uint16_t {
+enum OptionGroup : std::uint32_t {
   store_options = 1,
   file_options = 2,
   measuring_options = 4,
@@ -82,7 +98,11 @@ enum OptionGroup : std::uint16_t {
   versus_options = 256,
   // It has no option, but takes a program after --.
   program_words = 512,
-  plan_options = 1024
+  plan_options = 1024,
+  serve_options = 2048,
+  remote_run_options = 4096,
+  ladder_options = 8192,
+  audit_options = 16384
 };
 
 struct Verb {
@@ -111,6 +131,11 @@ Outcome perform_tune(const Options& options, const Catalogue& catalogue);
 Outcome perform_scan(const Options& options, const Catalogue& catalogue);
 Outcome perform_topo(const Options& options, const Catalogue& catalogue);
 Outcome perform_plan(const Options& options, const Catalogue& catalogue);
+Outcome perform_serve(const Options& options, const Catalogue& catalogue);
+Outcome perform_remote_keys(const Options& options, const Catalogue& catalogue);
+Outcome perform_remote_run(const Options& options, const Catalogue& catalogue);
+Outcome perform_remote_ladder(const Options& options, const Catalogue& catalogue);
+Outcome perform_remote_audit(const Options& options, const Catalogue& catalogue);
 Outcome perform_as(const Options& options, const Catalogue& catalogue);
 Outcome perform_list(const Options& options, const Catalogue& catalogue);
 Outcome perform_runs(const Options& options, const Catalogue& catalogue);

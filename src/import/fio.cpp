@@ -149,7 +149,7 @@ void read_fio(const std::string& text, std::size_t line, Log& log) {
     }
     // With --status-interval it prints its totals so far, again and again, and only the last count.
     if (!jobs.empty() && log.provisional > 0 && log.provisional <= log.rows.size() &&
-        log.rows[log.rows.size() - log.provisional].title == jobs[0][0]->at("jobname"))
+        log.rows[log.rows.size() - log.provisional].title == jobs[0][0]->at("jobname").get<std::string>())
       log.rows.resize(log.rows.size() - log.provisional);
     log.provisional =
         std::ranges::any_of(jobs, [](const auto& clones) { return clones[0]->value("eta", 0.0) > 0; })

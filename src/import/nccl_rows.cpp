@@ -57,7 +57,8 @@ std::optional<NcclRow> read_nccl_row(Words words, const NcclLayout& layout) {
   std::size_t at = 3;
   if (at < lead && words[at][0] >= 'a') row.reduce = words[at++];
   if (row.reduce == "none") row.reduce.clear();
-  if (at < lead && (words[at] == "-1" || (row.root = whole_number(words[at])))) ++at;
+  if (at < lead) row.root = whole_number(words[at]);
+  if (at < lead && (words[at] == "-1" || row.root)) ++at;
   if (at < lead) return std::nullopt;
   for (std::size_t side = 0; side < layout.sides; ++side) {
     const std::optional<NcclFigures> figures = read_figures(std::span(words).subspan(lead + side * columns));

@@ -3,13 +3,13 @@
 
 #include <algorithm>
 
+#include "core/format.hpp"
 #include "core/names.hpp"
 #include "executor/devices.hpp"
 #include "executor/executor.hpp"
 #include "plan/files.hpp"
 #include "plan/planner.hpp"
 #include "topology/saved_graph.hpp"
-#include "core/format.hpp"
 
 namespace pitot {
 namespace {
@@ -163,7 +163,8 @@ Exchange::Exchange(const TransferPlan& plan, const CountTable& counts, std::size
     for (std::size_t gpu = 0; gpu < plan.gpus(); ++gpu) {
       for (std::size_t other = 0; other < plan.gpus(); ++other) {
         if (overlap(outputs[gpu], layout.outputs[gpu], inputs[other], layout.inputs[other]) ||
-            (other != gpu && overlap(outputs[gpu], layout.outputs[gpu], outputs[other], layout.outputs[other])))
+            (other != gpu &&
+             overlap(outputs[gpu], layout.outputs[gpu], outputs[other], layout.outputs[other])))
           throw UsageError(formatted("the output of GPU {} overlaps a buffer of GPU {}", gpu, other));
       }
       sources.push_back(state_->borrow(gpu, inputs[gpu], layout.inputs[gpu]));

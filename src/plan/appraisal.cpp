@@ -19,12 +19,12 @@ std::vector<Hop> hops_at(const Plan& plan, const Shares& shares, Bytes total) {
     for (const double part : row) table.back().push_back({static_cast<Count>(part * share + 0.001)});
   }
   std::vector<double> amounts;
-  for (const Layout::Stretch& path : layout_of(plan, table, 1_B).paths) amounts.push_back(path.size.as_double());
+  for (const Layout::Stretch& path : layout_of(plan, table, 1_B).paths)
+    amounts.push_back(path.size.as_double());
   return hops_of(plan, amounts);
 }
 
 }  // namespace
-
 
 Appraisal appraise(const Plan& plan, const Network& network, const Shares& shares,
                    const std::vector<Bytes>& sizes, std::optional<double> bound) {
@@ -58,7 +58,8 @@ Appraisal appraise(const Plan& plan, const Network& network, const Shares& share
   for (const Bytes size : sizes) {
     const std::vector<Hop> copies = hops_at(plan, shares, size);
     if (!copies.empty())
-      appraisal.predictions.push_back({size, predicted_time(copies, network, Mode::async, 1), predicted_time(copies, network, Mode::sync, 1)});
+      appraisal.predictions.push_back({size, predicted_time(copies, network, Mode::async, 1),
+                                       predicted_time(copies, network, Mode::sync, 1)});
   }
   return appraisal;
 }

@@ -36,8 +36,8 @@ std::vector<PlanPath> read_paths(const Json& stops, const Json& chunks) {
   std::size_t total = 0;
   for (std::size_t i = 0; i < stops.size(); ++i) {
     if (!stops[i].is_array()) throw UsageError(formatted("plan[{}] is not a list of GPUs", i));
-    if ((total += stops[i].size()) > most_stops)
-      throw UsageError("its paths have more than four million stops");
+    total += stops[i].size();
+    if (total > most_stops) throw UsageError("its paths have more than four million stops");
     PlanPath& path =
         paths.emplace_back(PlanPath{.chunks = whole(chunks[i], formatted("chunks[{}]", i), 0, most_chunks)});
     const std::string what = formatted("a GPU in plan[{}]", i);
@@ -46,7 +46,8 @@ std::vector<PlanPath> read_paths(const Json& stops, const Json& chunks) {
   return paths;
 }
 
-// The sizes on each line that has any, with its number. Headings above them, and a label before them, are passed over.
+// The sizes on each line that has any, with its number. Headings above them, and a label before them, are
+// passed over.
 std::vector<std::pair<std::size_t, std::vector<Bytes>>> rows_in(const std::string& text) {
   const bool is_json = trim(text).starts_with('[');
   std::vector<std::pair<std::size_t, std::vector<Bytes>>> rows;
@@ -64,7 +65,8 @@ std::vector<std::pair<std::size_t, std::vector<Bytes>>> rows_in(const std::strin
     if (!words.empty() && is_label(words[0])) words.erase(words.begin());
     for (const std::string& word : words) {
       if (word != "]" && !is_open) rows.emplace_back(number, std::vector<Bytes>{});
-      if (!(is_open = word != "]")) continue;
+      is_open = word != "]";
+      if (!is_open) continue;
       try {
         rows.back().second.push_back(parse_size(word));
       } catch (const UsageError& error) {

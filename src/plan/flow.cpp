@@ -104,6 +104,7 @@ void FlowProblem::seed() {
   std::vector<double> loads(channels);
   const auto prices_at = [&](double round) {
     std::vector<double> prices;
+    prices.reserve(loads.size());
     const double most = std::ranges::max(loads);
     for (const double load : loads)
       prices.push_back(std::exp(std::max(-8.0, (load - most) / bound_ * (is_broadcast_ ? 0.25 : 8 / round))));

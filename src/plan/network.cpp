@@ -58,7 +58,8 @@ class Builder {
     for (const Words& near : {Words{"PIX"}, Words{"PIX", "PXB"}})
       switches_.push_back(
           groups_of(count_, [&](std::size_t a, std::size_t b) { return contains(near, route(a, b)); }));
-    // A linked pair's route is not shown, so only SYS says anything: a GPU joins the first socket that it can.
+    // A linked pair's route is not shown, so only SYS says anything: a GPU joins the first socket that it
+    // can.
     for (std::size_t gpu = 0; gpu < count_; ++gpu) {
       std::vector<bool> is_far(gpu + 1);
       for (std::size_t other = 0; other < gpu; ++other)

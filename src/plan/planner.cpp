@@ -131,10 +131,10 @@ void refine(Packing packing, Contest& contest) {
   for (const Parcel& parcel : packing.parcels)
     largest = std::max(largest, parcel.way.size() > 1 ? parcel.amount : 0);
   for (int idle = 0; !contest.is_won() && idle < 2 && largest > 0 && packing.copies() * 2 <= most_copies &&
-                     packing.chunks * 2 <= most_chunks;
-       largest /= 2) {
+                     packing.chunks * 2 <= most_chunks;) {
     const double before = contest.best_score();
     packing = halved(std::move(packing), largest * 0.51);
+    largest /= 2;
     contest.enter(packing);
     idle = contest.best_score() < before * 0.997 ? 0 : idle + 1;
   }

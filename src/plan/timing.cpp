@@ -33,6 +33,7 @@ struct Stream {
 // Max-min fair: all rise together, and each stops when one of its channels is full.
 void share_out(std::vector<Stream*> rising, const Network& network) {
   std::vector<double> room;
+  room.reserve(network.channels.size());
   for (const Channel& channel : network.channels) room.push_back(channel.capacity);
   std::vector<double> users(room.size());
   for (const Stream* stream : rising) {

@@ -109,7 +109,8 @@ void write_appraisal(const Plan& plan, const Network& network, const Appraisal& 
   if (appraisal.bound)
     line("Bound", formatted("{:.4f}, which no plan over these links can beat", *appraisal.bound));
   if (const std::optional<double> ratio = ratio_of(appraisal))
-    line("Ratio", formatted("{:.3f}{}{}", *ratio, appraisal.mode == Mode::sync ? " with the barriers" : "", *ratio < 1.0005 ? ": optimal" : ""));
+    line("Ratio", formatted("{:.3f}{}{}", *ratio, appraisal.mode == Mode::sync ? " with the barriers" : "",
+                            *ratio < 1.0005 ? ": optimal" : ""));
   if (appraisal.costs && appraisal.copies > 0)
     line("Busiest", formatted("{}, for {:.4f}", appraisal.costs->busiest, appraisal.costs->pipelined));
   line("Copies", std::to_string(appraisal.copies));

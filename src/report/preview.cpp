@@ -55,8 +55,7 @@ void write_preview(const Run& run, const Forecast& forecast, const Format& forma
     sink(labelled(style, label, text));
   };
   for (const Sweep& sweep : run.sweeps) {
-    if (!sweep.absence && (!run.is_scan() || &sweep == run.sweeps.data()))
-      line("Sweep", (sweep.name.empty() ? "" : sweep.name + ": ") + sweep_text(sweep));
+    if (!sweep.absence && (!run.is_scan() || &sweep == run.sweeps.data())) line("Sweep", sweep_text(sweep));
   }
   std::string points = std::to_string(forecast.points);
   if (forecast.first_obstacle) {

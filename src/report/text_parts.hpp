@@ -46,6 +46,8 @@ std::string answer_text(const Report& report);
 // A line of text under a label, as the machine's are.
 std::string labelled(const Style& style, const std::string& label, const std::string& text);
 
+void write_ladder(const Run& run, std::span<const Result> results, const Sink& sink);
+
 // For a run: a table for each sweep, with every metric.
 void write_sweeps(const Report& report, const Sink& sink);
 

@@ -27,37 +27,65 @@ struct Pipe {
   }
 };
 
-// In the child. Why it could not start goes down `errors`.
+// In the child. Why it could not start goes down `errors`. Without an `output` it keeps its streams.
 [[noreturn]] void become(char* const* arguments, int output, int errors) {
   die_with_parent();
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_DFL);
-  ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-  ::dup2(output, STDOUT_FILENO);
-  ::dup2(output, STDERR_FILENO);
+  if (output >= 0) {
+    ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    ::dup2(output, STDOUT_FILENO);
+    ::dup2(output, STDERR_FILENO);
+  }
   ::execvp(arguments[0], arguments);
   const int code = errno;
   ::_exit(::write(errors, &code, sizeof code) < 0 ? 126 : 127);
 }
 
-}  // namespace
-
-int run_to_end(const Words& command, const Sink& sink, const std::atomic<bool>* is_unwanted) {
-  Words words = command;
+pid_t start(Words words, int output) {
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);
-  Pipe output;
   Pipe errors;
   const pid_t pid = ::fork();
-  if (pid < 0) throw system_failure("cannot start " + command[0]);
-  if (pid == 0) become(arguments.data(), output.write.get(), errors.write.get());
-  output.write = Fd();
+  if (pid < 0) throw system_failure("cannot start " + words[0]);
+  if (pid == 0) become(arguments.data(), output, errors.write.get());
   errors.write = Fd();
-  int status = 0;
   if (int code = 0; ::read(errors.read.get(), &code, sizeof code) > 0) {
-    ::waitpid(pid, &status, 0);
-    throw system_failure("cannot start " + command[0], code);
+    ::waitpid(pid, nullptr, 0);
+    throw system_failure("cannot start " + words[0], code);
   }
+  return pid;
+}
+
+std::atomic<pid_t>& foreground() {
+  static std::atomic<pid_t> pid;
+  return pid;
+}
+
+}  // namespace
+
+int run_in_foreground(const Words& command) {
+  constexpr std::array signals{SIGINT, SIGTERM, SIGHUP};
+  foreground() = start(command, -1);
+  struct sigaction pass_on{};
+  pass_on.sa_flags = SA_SIGINFO | SA_RESTART;
+  // A terminal's own reach the program anyway.
+  pass_on.sa_sigaction = [](int signal, siginfo_t* info, void* /*context*/) {
+    if (info->si_code == SI_USER) ::kill(foreground(), signal);
+  };
+  std::array<struct sigaction, signals.size()> before{};
+  for (std::size_t i = 0; i < signals.size(); ++i) ::sigaction(signals.at(i), &pass_on, &before.at(i));
+  int status = 0;
+  ::waitpid(foreground(), &status, 0);
+  for (std::size_t i = 0; i < signals.size(); ++i) ::sigaction(signals.at(i), &before.at(i), nullptr);
+  return status;
+}
+
+int run_to_end(const Words& command, const Sink& sink, const std::atomic<bool>* is_unwanted) {
+  Pipe output;
+  const pid_t pid = start(command, output.write.get());
+  output.write = Fd();
+  int status = 0;
   // Something that it left running may keep the pipe open, so its own end counts too.
   std::string piece((64_KiB).count, 0);
   for (bool has_ended = false;;) {

@@ -11,4 +11,8 @@ namespace pitot {
 // a Failure if it cannot be started. It is killed once `is_unwanted` is set.
 int run_to_end(const Words& command, const Sink& sink, const std::atomic<bool>* is_unwanted = nullptr);
 
+// The same with this process's own input and outputs. A signal that another process sends to end this one is
+// passed on.
+int run_in_foreground(const Words& command);
+
 }  // namespace pitot

@@ -33,6 +33,7 @@ Burner::Batch Burner::run(std::size_t products, const std::function<void()>& mea
     events.push_back(queue.record());
     blas_.multiply(n_, *a_, *b_, product);
     events.push_back(queue.record());
+    // This also clears the product, so one that is not written anew differs.
     queue.compute({Routine::differences,
                    tally.size().count / 4,
                    product.size() * 3,

@@ -130,7 +130,7 @@ TEST_F(WorkloadsOnGpus, TrainingCountsEveryGpusImagesAndHasTheModelsBatch) {
   const auto document =
       json_of("pitot run train framework=tensorflow gpus=4 steps=10 --trials 1 python=" + python.string());
   const auto& result = document["results"][0];
-  EXPECT_DOUBLE_EQ(metric_of(result, "samples"), 4 * 256 * 10 / 2);
+  EXPECT_DOUBLE_EQ(metric_of(result, "samples"), 4 * 256 * 10 / 2.0);
   EXPECT_DOUBLE_EQ(result["ceiling"]["value"], 4 * 15.7e12 / 1e9);
   EXPECT_THAT(result["facts"]["told"], HasSubstr("--devices=cuda:0+cuda:1+cuda:2+cuda:3"));
   EXPECT_THAT(finding_kinds(document, "warn"), Contains("input-bound"));

@@ -6,8 +6,8 @@
 #include "import/log_reader.hpp"
 #include "judge/judge.hpp"
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
-                                      std::size_t size) {  // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace pitot;
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
   try {

@@ -174,7 +174,7 @@ Error Simulator::copy(SimulatedStream& stream, void* to, const void* from, std::
   const bool pageable = !source || !target;
   add_transfer(work, source.value_or(host), target.value_or(host),
                static_cast<double>(size) * (pageable ? 3 : 1));
-  if (size > 2048 * (source.value_or(host) == host || target.value_or(host) == host ? 4U : 1U))
+  if (size > 2048UL * (source.value_or(host) == host || target.value_or(host) == host ? 4U : 1U))
     plant_faults(work, source.value_or(host), target.value_or(host), to);
   enqueue(stream, std::move(work));
   if (pageable) run_until([&] { return stream.work.empty(); });

@@ -89,8 +89,10 @@ MadeUpLog shoc(Noise& noise) {
           {in_double * 1e9, in_single * 1e9}};
 }
 
-const std::map<std::string, std::function<MadeUpLog(Noise&)>>& makers() {
-  static const std::map<std::string, std::function<MadeUpLog(Noise&)>> all{
+using Makers = std::map<std::string, std::function<MadeUpLog(Noise&)>>;
+
+Makers makers_for_links() {
+  return {
       {"nccl-tests",
        [](Noise& noise) {
          return nccl(noise, "redop root time algbw busbw #wrong time algbw busbw #wrong", "sum -1", "0");
@@ -132,7 +134,11 @@ const std::map<std::string, std::function<MadeUpLog(Noise&)>>& makers() {
                       "NumDevsUsed = 1\n",
                       "Result = PASS\n", "bandwidth", 0.5e9);
        }},
-      {"nvbandwidth", nvbandwidth},
+      {"nvbandwidth", nvbandwidth}};
+}
+
+Makers makers() {
+  Makers all{
       {"deepspeed",
        [](Noise& noise) {
          return table(noise, "Testing deepspeed_aio python frontend\nE2E Read Latency = 1.5 sec\n",
@@ -170,6 +176,7 @@ const std::map<std::string, std::function<MadeUpLog(Noise&)>>& makers() {
                       "  ]\n}\n", "bandwidth", 1024, 1);
        }},
   };
+  all.merge(makers_for_links());
   return all;
 }
 

@@ -30,6 +30,8 @@ class Process {
   ~Process();
 
   pid_t pid() const { return pid_; }
+  // So far.
+  std::string output() const { return path_exists(out_) ? contents(out_) : ""; }
   Ended wait();
 
  private:

@@ -22,6 +22,7 @@ Run measured(const std::vector<std::vector<double>>& points, const std::string& 
 
 std::vector<Change> changes_of(const Judgement& judgement) {
   std::vector<Change> changes;
+  changes.reserve(judgement.comparisons.size());
   for (const Comparison& one : judgement.comparisons) changes.push_back(one.change);
   return changes;
 }

@@ -7,8 +7,8 @@
 #include "support/noise.hpp"
 #include "support/scratch.hpp"
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
-                                      std::size_t size);  // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
 
 namespace pitot {
 namespace {
@@ -19,7 +19,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Pointwise;
 
-MATCHER(IsClose, "") { return std::abs(std::get<0>(arg) / std::get<1>(arg) - 1) < 1e-9; }
+MATCHER(is_close, "") { return std::abs(std::get<0>(arg) / std::get<1>(arg) - 1) < 1e-9; }
 
 Words messages_of(const Log& log) {
   Words messages;
@@ -67,7 +67,7 @@ TEST_P(EveryReader, GivesTheFiguresHoweverTheFileArrives) {
     forms.push_back(made.text);
     for (const std::string& form : forms) {
       const Log log = read_made_up(form, seed == 0 ? 1 : seed * 37);
-      ASSERT_THAT(figures_of(log, made.metric), Pointwise(IsClose(), made.figures)) << form;
+      ASSERT_THAT(figures_of(log, made.metric), Pointwise(is_close(), made.figures)) << form;
       EXPECT_THAT(messages_of(log), IsEmpty()) << form;
       EXPECT_TRUE(GetParam().starts_with(log.tools.at(0)));
     }
@@ -79,7 +79,7 @@ TEST_P(EveryReader, KeepsBothOfTwoRunsAndThoseOfOtherToolsAround) {
   const MadeUpLog second = made_up_log(GetParam(), 2);
   both.figures.insert(both.figures.end(), second.figures.begin(), second.figures.end());
   const Log log = read_made_up(both.text + second.text);
-  EXPECT_THAT(figures_of(log, both.metric), Pointwise(IsClose(), both.figures));
+  EXPECT_THAT(figures_of(log, both.metric), Pointwise(is_close(), both.figures));
   EXPECT_THAT(messages_of(log), IsEmpty());
   for (const std::string& other : made_up_layouts()) {
     const MadeUpLog next = made_up_log(other);
@@ -141,7 +141,7 @@ TEST(NcclLog, ARowThatMessagesAndTagsHaveBrokenUpIsPutTogether) {
         "1048576 262144 float sum -1 100.0 10.49 18.35 0 200.0 5.24 9.18 0  2026-03-01 10:00:00\n"}) {
     const Log log =
         read_made_up(formatted("# Using devices\n9gpu:7:7 [0] NCCL INFO Bootstrap\n{}{}", row, footer));
-    EXPECT_THAT(figures_of(log, "time"), Pointwise(IsClose(), {100e-6, 200e-6})) << row;
+    EXPECT_THAT(figures_of(log, "time"), Pointwise(is_close(), {100e-6, 200e-6})) << row;
     EXPECT_THAT(messages_of(log), IsEmpty()) << row;
     EXPECT_EQ(setting_of(log, "ranks"), "8") << row;
   }
@@ -201,7 +201,7 @@ TEST(OsuLog, SizesAndRatesBecomeThoseOfTheCollective) {
       "9.00  Fail\n";
   const Log log = read_made_up("mpirun -np 4 osu_allgather\n" + gather);
   EXPECT_EQ(setting_of(log, "size"), "4000");
-  EXPECT_THAT(figures_of(log, "busbw"), Pointwise(IsClose(), {0.375e9}));
+  EXPECT_THAT(figures_of(log, "busbw"), Pointwise(is_close(), {0.375e9}));
   EXPECT_EQ(log.rows.at(1).trial.problem.kind, "wrong-data");
   EXPECT_EQ(setting_of(read_made_up(gather), "piece"), "1000");
   EXPECT_THAT(
@@ -251,7 +251,7 @@ TEST(FioLog, OnlyTheLastOfItsInterimReportsCountsAndItsKibIsAThousand) {
   const std::string last = replaced(made_up_log("fio", 2).text, "\"1024\"", "\"4KiB\"");
   const Log log =
       read_made_up(replaced(made_up_log("fio", 1).text, "\"jobname\"", "\"eta\": 2, \"jobname\"") + last);
-  EXPECT_THAT(figures_of(log, "bandwidth"), Pointwise(IsClose(), made_up_log("fio", 2).figures));
+  EXPECT_THAT(figures_of(log, "bandwidth"), Pointwise(is_close(), made_up_log("fio", 2).figures));
   EXPECT_EQ(setting_of(log, "block"), "4000");
 }
 
@@ -262,7 +262,7 @@ TEST(FioLog, ClonesAddUpAndAnErrorHasNoSpeed) {
   const std::string text = formatted(R"({{"fio version": "fio-3.33", "jobs": [{0}, {0}]}})", job);
   const Log log = read_made_up("note: a warning\n" + text);
   EXPECT_THAT(figures_of(log, "bandwidth"), ElementsAre(6000));
-  EXPECT_THAT(figures_of(log, "latency_p99"), Pointwise(IsClose(), {5e-6}));
+  EXPECT_THAT(figures_of(log, "latency_p99"), Pointwise(is_close(), {5e-6}));
   EXPECT_EQ(setting_of(log, "pattern") + setting_of(log, "engine") + setting_of(log, "procs"),
             "randomuring2");
   EXPECT_EQ(read_made_up(replaced(text, "\"error\": 0", "\"error\": 5")).rows.at(0).trial.problem.kind,

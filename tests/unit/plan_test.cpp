@@ -81,6 +81,7 @@ TEST(Sizes, AShareIsCutAsGossipCutsIt) {
                   .paths = {{{0, 1}, 1}, {{0, 1}, 1}, {{0, 1}, 1}, {{0, 0}, 3}, {{1, 0}, 3}, {{1, 1}, 3}}};
   const Layout layout = layout_of(plan, {{4_B, 40_B}, {8_B, 0_B}}, 4_B);
   std::vector<std::array<Count, 3>> stretches;
+  stretches.reserve(layout.paths.size());
   for (const auto& [source, target, size] : layout.paths)
     stretches.push_back({source.count, target.count, size.count});
   EXPECT_EQ(stretches, (std::vector<std::array<Count, 3>>{

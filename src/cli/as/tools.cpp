@@ -8,12 +8,19 @@ struct Tool {
   const char* name;
   Outcome (*perform)(Options, const Catalogue&);
 };
-constexpr Tool tools[] = {{"bandwidthTest", as_bandwidth_test}, {"ds_io", as_ds_io},
-                          {"ds_nvme_tune", as_ds_nvme_tune},    {"all_reduce_perf", as_nccl_test},
-                          {"all_gather_perf", as_nccl_test},    {"reduce_scatter_perf", as_nccl_test},
-                          {"broadcast_perf", as_nccl_test},     {"reduce_perf", as_nccl_test},
-                          {"alltoall_perf", as_nccl_test},      {"gather_perf", as_nccl_test},
-                          {"scatter_perf", as_nccl_test},       {"sendrecv_perf", as_nccl_test}};
+constexpr Tool tools[] = {{"bandwidthTest", as_bandwidth_test},
+                          {"ds_io", as_ds_io},
+                          {"ds_nvme_tune", as_ds_nvme_tune},
+                          {"all_reduce_perf", as_nccl_test},
+                          {"all_gather_perf", as_nccl_test},
+                          {"reduce_scatter_perf", as_nccl_test},
+                          {"broadcast_perf", as_nccl_test},
+                          {"reduce_perf", as_nccl_test},
+                          {"alltoall_perf", as_nccl_test},
+                          {"gather_perf", as_nccl_test},
+                          {"scatter_perf", as_nccl_test},
+                          {"sendrecv_perf", as_nccl_test},
+                          {"lgm_run", as_lgm_run}};
 
 }  // namespace
 

@@ -16,6 +16,7 @@ Outcome print_usage(const std::string& usage);
 
 Outcome as_bandwidth_test(Options options, const Catalogue& catalogue);
 Outcome as_nccl_test(Options options, const Catalogue& catalogue);
+Outcome as_lgm_run(Options options, const Catalogue& catalogue);
 Outcome as_ds_io(Options options, const Catalogue& catalogue);
 Outcome as_ds_nvme_tune(Options options, const Catalogue& catalogue);
 

@@ -1,0 +1,101 @@
+#include "remote_front/front.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+namespace pitot::opencl {
+
+Front* Front::instance() {
+  static Front* const made = []() -> Front* {  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+    std::optional<Connection> connection = connect_through_broker();
+    if (!connection) return nullptr;
+    ::pthread_atfork(nullptr, nullptr, [] {
+      if (Front* own = instance()) {
+        own->is_forked_ = true;
+        own->caller_.disown();
+      }
+    });
+    return new Front(std::move(*connection));
+  }();
+  return made != nullptr && !made->is_forked_ ? made : nullptr;
+}
+
+Front::Front(Connection connection)
+    : broker_(std::move(connection.broker)),
+      patience_(connection.terms.patience()),
+      caller_(
+          std::move(connection.port), connection.terms.batch,
+          [this](const Message& notice, Port& /*port*/) { hear(notice); },
+          [this](const std::string& why) { complain(why); }) {}
+
+void Front::hear(const Message& notice) {
+  if (notice.code == printed) {
+    std::fwrite(notice.body.data(), 1, notice.body.size(), stdout);
+    std::fflush(stdout);
+  }
+  if (notice.code == call_failed) defer(status_of({static_cast<std::uint32_t>(decode<Number>(notice.body))}));
+}
+
+void Front::defer(int status) {
+  int none = 0;
+  deferred_.compare_exchange_strong(none, status);
+}
+
+// Its own callbacks stay with this thread.
+void Front::wait(const std::function<bool()>& is_done) {
+  struct Unlocked {
+    Front& front;
+    std::vector<std::function<void()>> own;
+    ~Unlocked() {
+      front.mutex.lock();
+      front.afterwards = std::move(own);
+    }
+  } const unlocked{*this, std::exchange(afterwards, {})};
+  mutex.unlock();
+  caller_.wait(is_done);
+}
+
+void Front::raise_deferred() {
+  const int status = deferred_.exchange(0);
+  require(status == 0, status);
+}
+
+void Front::expect(std::shared_ptr<Arrival> arrival) {
+  while (!arrivals_.empty() && arrivals_.front()->pieces == 0) arrivals_.pop_front();
+  arrivals_.push_back(std::move(arrival));
+}
+
+void Front::await_arrivals(const char* begin, const char* end) {
+  arrivals_.remove_if([](const std::shared_ptr<Arrival>& arrival) { return arrival->pieces == 0; });
+  std::vector<std::shared_ptr<Arrival>> overlapping;
+  for (const std::shared_ptr<Arrival>& arrival : arrivals_) {
+    if (std::less()(arrival->begin, end) && std::less()(begin, arrival->end)) overlapping.push_back(arrival);
+  }
+  const Instant deadline = open_user_events > 0 ? later(Clock::now(), patience_) : Instant::max();
+  for (const std::shared_ptr<Arrival>& arrival : overlapping) {
+    wait([&] { return arrival->pieces == 0 || Clock::now() > deadline; });
+    if (arrival->pieces > 0)
+      complain("a write needs data from a read that waits for a user event, which is not offered");
+    require(arrival->pieces == 0, CL_INVALID_OPERATION);
+  }
+}
+
+void Front::call_back(std::function<void()> callback) {
+  const std::scoped_lock lock(callbacks_mutex_);
+  callbacks_.push_back(std::move(callback));
+  callback_added_.notify_one();
+  if (callback_thread_.joinable()) return;
+  callback_thread_ = quiet_thread([this] {
+    for (std::unique_lock own(callbacks_mutex_);; own.lock()) {
+      callback_added_.wait(own, [this] { return !callbacks_.empty(); });
+      const std::function<void()> next = std::move(callbacks_.front());
+      callbacks_.pop_front();
+      own.unlock();
+      next();
+    }
+  });
+}
+
+}  // namespace pitot::opencl

@@ -1,0 +1,98 @@
+// One client's objects, and the calls on them. Nothing from the wire reaches the driver before each id has
+// been looked up and each range checked.
+#pragma once
+
+#include <set>
+#include <unordered_map>
+
+#include "remote_worker/courier.hpp"
+
+namespace pitot::opencl {
+
+class Worker {
+ public:
+  Worker(Port& port, void (*gone)()) : port_(port), courier_(port, gone) {}
+
+  // Throws a Failure once the client has gone, or if it breaks the protocol.
+  void take_call();
+
+ private:
+  struct Context {
+    Shared<cl_context> handle;
+    Shared<cl_command_queue> own_queue;  // For clearing and first filling buffers.
+  };
+  struct Queue {
+    Shared<cl_command_queue> handle;
+    Command last;
+    bool profiles;
+  };
+  struct Buffer {
+    Shared<cl_mem> handle;
+    Number size;
+    Context context;
+  };
+  struct Program {
+    Shared<cl_program> handle;
+    Shared<cl_context> context;
+    Kernels kernels;
+  };
+  struct Kernel {
+    Shared<cl_kernel> handle;
+    Numbers kinds;  // That each argument must have; `unset` where the driver does not say.
+  };
+  using Object = std::variant<Context, Queue, Buffer, Program, Kernel, Command>;
+
+  template <typename T>
+  T& find(Id id, int otherwise) {
+    const auto entry = objects_.find(id);
+    T* found = entry != objects_.end() ? std::get_if<T>(&entry->second) : nullptr;
+    require(found != nullptr, otherwise);
+    return *found;
+  }
+  void add(Id id, Object&& object);
+  std::vector<cl_device_id> devices_of(const Numbers& numbers) const;
+  std::vector<cl_program> programs_of(const Ids& ids);
+  cl_mem buffer_for(const Rows& rows);
+  void reply(std::string_view body) { courier_.send(0, std::exchange(ticket_, 0), body); }
+
+  // `enqueue` takes the queue, the wait list's length and start, and a place for the event.
+  using Enqueue = std::function<cl_int(cl_command_queue, cl_uint, const cl_event*, cl_event*)>;
+  const Command& submit(const Order& order, const Enqueue& enqueue);
+
+  // In objects.cpp.
+  void perform(const Survey& call);
+  void perform(const MakeContext& call);
+  void perform(const MakeQueue& call);
+  void perform(const MakeBuffer& call);
+  void perform(const MakeSubBuffer& call);
+  void perform(const MakeProgram& call);
+  void perform(const LoadProgram& call);
+  void perform(const BuildProgram& call);
+  void perform(const LinkProgram& call);
+  void perform(const AskProgram& call);
+  void perform(const MakeKernel& call);
+  void perform(const MakeUserEvent& call);
+  void perform(const Release& call);
+  // In commands.cpp.
+  void perform(const EndUserEvent& call);
+  void perform(const Write& call);
+  void perform(const Read& call);
+  void perform(const Copy& call);
+  void perform(const Fill& call);
+  void perform(const RunKernel& call);
+  void perform(const Mark& call);
+  void perform(const Flush& call);
+  void perform(const Watch& call);
+
+  Port& port_;
+  std::vector<cl_device_id> devices_;
+  std::unordered_map<Id, Object> objects_;
+  std::set<Id> open_user_events_;
+  Number commands_ = 0;
+  // Of the call in hand. The ticket is cleared once its reply is seen to.
+  std::uint32_t ticket_ = 0;
+  Stage bulk_;
+  Courier courier_;
+};
+
+}  // namespace pitot::opencl

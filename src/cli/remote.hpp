@@ -1,0 +1,16 @@
+// What `pitot remote run` and `pitot as lgm_run` have in common.
+#pragma once
+
+#include "cli/verbs.hpp"
+#include "remote/broker.hpp"
+
+namespace pitot {
+
+// Of --keys, or else PITOT_KEYS. Throws a UsageError if there is neither.
+Path keys_folder(const std::optional<std::string>& given);
+
+// Both give the program's exit code, or throw Signalled for its signal.
+Outcome run_remotely(const ServerAccess& destination, const Words& program);
+Outcome outcome_of_status(int status);
+
+}  // namespace pitot

@@ -1,0 +1,123 @@
+#include "remote/audit/audit.hpp"
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "core/random.hpp"
+#include "device/drivers.hpp"
+#include "device/patterns.hpp"
+#include "remote/server.hpp"
+#include "system/program.hpp"
+
+namespace pitot {
+namespace {
+
+constexpr double least_for_plain_tls = 0.95;
+
+// As many of each in both halves.
+std::vector<bool> draw_secrets(std::size_t trials, std::uint64_t seed) {
+  std::vector<bool> secrets;
+  for (const std::uint64_t half : {0U, 1U}) {
+    std::vector<std::size_t> order(trials);
+    for (std::size_t i = 0; i < trials; ++i) order[i] = i % 2;
+    shuffle(order, derive_seed(seed, half));
+    secrets.insert(secrets.end(), order.begin(), order.end());
+  }
+  return secrets;
+}
+
+Accuracy observe(ServerAccess destination, Seconds window, const std::vector<bool>& secrets,
+                 Traffic& traffic) {
+  const OwnServer server(destination.sender_cpu);
+  Relay relay(server.place(), CpuSplit::of(destination.sender_cpu));
+  destination.credentials = server.credentials();
+  destination.place = relay.place();
+  Broker broker(destination);
+  std::string told;
+  for (const bool secret : secrets) told += secret ? '1' : '0';
+  std::string output;
+  const int status = run_to_end(broker.wrap({resolved("/proc/self/exe"), "worker", audit_errand,
+                                             std::to_string(std::lround(window / 1us)), told}),
+                                [&](std::string_view piece) { output += piece; });
+  traffic = broker.finish();
+  require_remote_run(traffic, "the audit's workload", status);
+  const auto start = whole_number(trim(output));
+  if (status != 0 || !start)
+    throw Failure(kinds::error, "the audit's workload failed: " + join(words_of(output), " "),
+                  "It needs an OpenCL device here. `pitot doctor` shows them.");
+  return guess_secrets(relay.finish(), Instant(Clock::duration(*start)), window, secrets);
+}
+
+}  // namespace
+
+Problem Audit::verdict() const {
+  if (!traffic.was_shielded) {
+    return {"not qualified",
+            "a sender lacks real-time priority or a core of its own, so the work can move its frames",
+            "Allow real-time priority (ulimit -r 50, or CAP_SYS_NICE), and give it two cores or more."};
+  }
+  if (oblivious.value > chance_limit(oblivious.trials)) {
+    return {"fail", "the oblivious traffic tells the two kernels apart more often than guessing would",
+            "Keep other work and interrupts off the senders' core, or choose another with --sender-cpu."};
+  }
+  if (plain_tls.value < least_for_plain_tls || oblivious.trials < 200) {
+    return {"inconclusive",
+            oblivious.trials < 200
+                ? "so few trials would miss a leak"
+                : "the observer does not find the secret even in plain TLS, so its failure proves nothing",
+            "Run it with 200 trials or more, on an idle machine."};
+  }
+  return {
+      "pass",
+      "the observer finds the secret in plain TLS, and does no better than guessing in the oblivious mode"};
+}
+
+Audit run_audit(Terms terms, std::optional<unsigned> sender_cpu, std::size_t trials, std::uint64_t seed,
+                const std::function<void(const std::string&, Seconds)>& begin) {
+  // Whole ticks of both lanes, with room for the longer kernel and its way there and back.
+  const Seconds slower = std::max(terms.commands.interval(), terms.data.interval());
+  const Seconds window = slower * std::ceil((5ms + 4 * terms.commands.interval()) / slower);
+  terms.round_milliseconds = 500;
+  Audit audit;
+  for (const bool hides : {false, true}) {
+    terms.framed = terms.clocked = hides;
+    begin(hides ? "oblivious" : "plain TLS", 2s + window * 2 * static_cast<double>(trials));
+    (hides ? audit.oblivious : audit.plain_tls) =
+        observe({.terms = terms, .sender_cpu = sender_cpu}, window,
+                draw_secrets(trials, derive_seed(seed, hides ? 1 : 0)), audit.traffic);
+  }
+  return audit;
+}
+
+std::string keep_secrets(const Words& words) {
+  const Seconds window = 1us * static_cast<double>(parse_count(words.at(0)));
+  Drivers drivers;
+  Device& device = *drivers.device("opencl:0").or_throw();
+  const std::unique_ptr<Queue> queue = device.make_queue();
+  Patterns patterns(device, *queue);
+  // A new remote buffer is all zeros, so its first word leads to itself.
+  const std::unique_ptr<Buffer> ring = device.allocate(kernel_granule, Memory::device);
+  const auto launch = [&](double steps) {
+    queue->launch({.kernel = Kernel::chase,
+                   .a = ring.get(),
+                   .tally = &patterns.tally(),
+                   .size = 4_B,
+                   .offset = static_cast<std::uint32_t>(steps)});
+  };
+  constexpr double trial_steps = 2e6;
+  Seconds least = Seconds::max();
+  for (int i = 0; i < 6; ++i) {
+    const std::unique_ptr<Event> before = queue->record();
+    launch(trial_steps);
+    least = std::min(least, queue->record()->since(*before));
+  }
+  const Instant start = later(Clock::now(), 50ms);
+  for (std::size_t i = 0; i < words.at(1).size(); ++i) {
+    std::this_thread::sleep_until(later(start, window * static_cast<double>(i)));
+    launch(trial_steps * ((words[1][i] == '1' ? 3ms : 1ms) / least));
+    queue->finish();
+  }
+  std::this_thread::sleep_for(window);
+  return std::to_string(start.time_since_epoch().count());
+}
+
+}  // namespace pitot

@@ -1,0 +1,28 @@
+// Whether the traffic tells a 1 ms kernel from a 3 ms one, on this machine's own device over loopback.
+#pragma once
+
+#include "core/judgement.hpp"
+#include "remote/audit/classifier.hpp"
+#include "remote/broker.hpp"
+
+namespace pitot {
+
+struct Audit {
+  Accuracy plain_tls;  // It shows that the observer can see the secret where that is not hidden.
+  Accuracy oblivious;
+  Traffic traffic;  // Of the oblivious run.
+
+  // "pass", "fail", "not qualified" or "inconclusive", with the reason and what to do.
+  Problem verdict() const;
+};
+
+// Each mode has twice `trials` windows. `terms` gives the rates, and `begin` is told of each mode and its
+// time.
+Audit run_audit(Terms terms, std::optional<unsigned> sender_cpu, std::size_t trials, std::uint64_t seed,
+                const std::function<void(const std::string&, Seconds)>& begin);
+
+// The workload, as `pitot worker ERRAND WINDOW_MICROSECONDS SECRETS`. It returns when its first window began.
+inline constexpr const char* audit_errand = "audit";
+std::string keep_secrets(const Words& words);
+
+}  // namespace pitot

@@ -1,0 +1,34 @@
+// What someone on the network sees: it passes connections on to a server on this machine, one after another,
+// and notes the time and size of every TLS record.
+#pragma once
+
+#include <thread>
+
+#include "remote/channel/sender.hpp"
+#include "system/clock.hpp"
+
+namespace pitot {
+
+struct Sighting {
+  Instant time;
+  bool is_answer = false;  // From the server.
+  std::size_t size = 0;
+};
+
+class Relay {
+ public:
+  // It shares the senders' core, where the work cannot disturb its own clock.
+  Relay(const Endpoint& server, const CpuSplit& cpus);
+
+  Endpoint place() const { return own_endpoint(listener_); }
+  std::vector<Sighting> finish();
+
+ private:
+  void pass_on(const Fd& client, const Fd& server, const std::stop_token& stop);
+
+  Fd listener_ = listen_at({.port = 0});
+  std::vector<Sighting> seen_;
+  std::jthread thread_;
+};
+
+}  // namespace pitot

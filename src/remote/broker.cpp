@@ -1,0 +1,160 @@
+#include "remote/broker.hpp"
+
+#include <unistd.h>
+
+#include <random>
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "remote/connection.hpp"
+#include "remote/protocol/codec.hpp"
+#include "system/child.hpp"
+#include "system/modules.hpp"
+
+namespace pitot {
+namespace {
+
+Failure at_server(const ServerAccess& destination, const Failure& failure) {
+  return {failure.problem().kind, formatted("{}: {}", destination.place.text(), failure.what()),
+          failure.problem().remedy};
+}
+
+}  // namespace
+
+Broker::Broker(ServerAccess destination)
+    : destination_(std::move(destination)),
+      cpus_(CpuSplit::of(destination_.sender_cpu)),
+      name_(formatted("pitot-{}-{:x}", ::getpid(), std::random_device()())) {
+  destination_.terms.check();
+  check_credentials(destination_.credentials);
+  if (!path_exists(module_path("remote_front")))
+    throw Failure(kinds::absent, "this pitot has no remote_front module",
+                  "Build it with scripts/quickstart, and keep lib/pitot beside bin.");
+  if (destination_.listens) network_ = listen_at(destination_.place);
+  programs_ = listen_locally(name_);
+  if (destination_.terms.framed) {
+    spare_lanes_ = open_lanes();
+  } else {
+    Terms trial = destination_.terms;
+    trial.front.clear();
+    Link link(reach());
+    try {
+      propose(link, destination_.credentials, trial);
+    } catch (const Failure& failure) {
+      throw at_server(destination_, failure);
+    }
+  }
+  if (destination_.terms.clocked) pin_thread(cpus_.rest);
+  thread_ = std::jthread([this] { serve(); });
+}
+
+Broker::~Broker() {
+  finish();
+  pin_thread(all_cpus_);
+}
+
+Words Broker::wrap(const Words& command) const {
+  Words words{"env", formatted("{}={}", broker_variable, name_)};
+  for (const char* name : loader_variables)
+    words.push_back(formatted("{}={}", name, module_path("remote_front").string()));
+  words.insert(words.end(), command.begin(), command.end());
+  return words;
+}
+
+Traffic Broker::finish() {
+  stop_[0] = Fd();
+  if (thread_.joinable()) thread_.join();
+  spare_lanes_.clear();
+  tunnels_.clear();
+  return traffic_;
+}
+
+Fd Broker::reach() {
+  const Seconds patience = destination_.terms.patience();
+  if (!destination_.listens) return dial(destination_.place, patience);
+  if (Fd socket = accept_within(network_, patience)) return socket;
+  throw Failure(
+      kinds::error,
+      formatted("no server dialled {} within {}", destination_.place.text(), rough_duration(patience)),
+      "Run `pitot serve --reverse` with this address on the GPU's host, or give a longer --timeout.");
+}
+
+std::vector<Fd> Broker::open_lanes() {
+  Link link(reach());
+  try {
+    propose(link, destination_.credentials, destination_.terms);
+  } catch (const Failure& failure) {
+    throw at_server(destination_, failure);
+  }
+  std::array<Fd, 2> commands = socket_pair();
+  std::array<Fd, 2> data = socket_pair();
+  tunnels_.emplace_back([this, link = std::move(link),
+                         lanes = std::array{std::move(commands[0]), std::move(data[0])}]() mutable {
+    const Carried carried = carry(link, std::move(lanes), destination_.terms, End::client, cpus_);
+    link.sever();
+    note(carried.trouble);
+    const std::scoped_lock lock(mutex_);
+    for (const auto count : {&TunnelTally::ticks, &TunnelTally::late_ticks, &TunnelTally::peer_late_ticks,
+                             &TunnelTally::frame_bytes, &TunnelTally::payload_bytes, &TunnelTally::answers})
+      traffic_.tally.*count += carried.tally.*count;
+    for (std::size_t lane = 0; lane < 2; ++lane)
+      traffic_.tally.busier_way.at(lane) += carried.tally.busier_way.at(lane);
+    traffic_.was_shielded &= carried.was_shielded && carried.tally.peer_is_shielded;
+  });
+  std::vector<Fd> lanes;
+  for (Fd* lane : {&commands[1], &data[1]}) lanes.push_back(std::move(*lane));
+  return lanes;
+}
+
+void Broker::note(const std::string& trouble) {
+  const std::scoped_lock lock(mutex_);
+  if (traffic_.trouble.empty()) traffic_.trouble = trouble;
+}
+
+void Broker::hand_over(const Fd& program) {
+  try {
+    std::vector<Fd> files = std::exchange(spare_lanes_, {});
+    if (files.empty() && destination_.terms.framed) files = open_lanes();
+    if (files.empty()) files.push_back(reach());
+    send_with_files(
+        program,
+        encode(Handover{files.size() == 1 ? destination_.credentials : Credentials{}, destination_.terms}),
+        files);
+    const std::scoped_lock lock(mutex_);
+    ++traffic_.connections;
+  } catch (const Failure& failure) {
+    note(failure.what());
+    send_with_files(program, "no");
+  }
+}
+
+void Broker::serve() {
+  std::list<Fd> programs;
+  for (bool is_stopping = false; !is_stopping;) {
+    std::vector<pollfd> watched{{stop_[1].get(), POLLIN, 0}, {programs_.get(), POLLIN, 0}};
+    for (const Fd& program : programs) watched.push_back({program.get(), POLLIN, 0});
+    ::poll(watched.data(), watched.size(), -1);
+    is_stopping = watched[0].revents != 0;
+    programs.remove_if([&](const Fd& program) {
+      if (!await(program.get(), POLLIN, 0s)) return false;
+      std::vector<Fd> none;
+      note(receive_with_files(program, none));
+      return true;
+    });
+    if (Fd program = is_stopping ? Fd() : accept_within(programs_, 0s); program && is_same_user(program))
+      hand_over(programs.emplace_back(std::move(program)));
+  }
+}
+
+void require_remote_run(const Traffic& traffic, const std::string& program, int status) {
+  if (!traffic.trouble.empty() && (status == 0 || traffic.connections == 0))
+    throw Failure(kinds::lost, "the remote device was lost: " + traffic.trouble,
+                  "See what `pitot serve` printed.");
+  if (traffic.connections > 0) return;
+  throw Failure("never-connected",
+                formatted("{} without opening OpenCL, so nothing of it ran on the remote device",
+                          untimely_end(program, status).message),
+                "Only OpenCL is carried. A program that uses CUDA or HIP runs on this machine.");
+}
+
+}  // namespace pitot

@@ -1,0 +1,204 @@
+#include "remote/channel/sockets.hpp"
+
+#include <fcntl.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <memory>
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "core/text.hpp"
+#include "system/clock.hpp"
+#include "system/errors.hpp"
+
+namespace pitot {
+namespace {
+
+constexpr std::size_t most_files = 2;
+
+void set_option(const Fd& socket, int level, int name, int value) {
+  ::setsockopt(socket.get(), level, name, &value, sizeof value);
+}
+
+// An idle peer whose host has vanished is given up after a minute.
+Fd tuned(Fd socket) {
+  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 20);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 10);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 4);
+  return socket;
+}
+
+// `use` returns 0, or an error's number.
+template <typename Use>
+Fd first_that_works(const Endpoint& place, const char* verb, const char* remedy, Use use) {
+  const addrinfo wanted{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int code = ::getaddrinfo(place.host.c_str(), std::to_string(place.port).c_str(), &wanted, &found);
+      code != 0)
+    throw Failure(kinds::error,
+                  formatted("cannot find the host {}: {}", in_quotes(place.host), ::gai_strerror(code)),
+                  "Check its spelling.");
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, ::freeaddrinfo);
+  int error = 0;
+  for (; found != nullptr; found = found->ai_next) {
+    Fd socket(::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    error = socket ? use(socket, *found) : errno;
+    if (error == 0) return socket;
+  }
+  throw Failure(kinds::error, formatted("cannot {} {}: {}", verb, place.text(), error_text(error)), remedy);
+}
+
+Endpoint endpoint_by(int (*ask)(int, sockaddr*, socklen_t*), const Fd& socket) {
+  sockaddr_storage address{};
+  socklen_t size = sizeof address;
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  ask(socket.get(), reinterpret_cast<sockaddr*>(&address), &size);
+  ::getnameinfo(reinterpret_cast<sockaddr*>(&address), size, host.data(), host.size(), port.data(),
+                port.size(), NI_NUMERICHOST | NI_NUMERICSERV);
+  return {host.data(), static_cast<unsigned>(whole_number(port.data()).value_or(0))};
+}
+
+Fd local_socket(const std::string& name, int (*use)(int, const sockaddr*, socklen_t)) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+  Fd socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+  if (use(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
+    throw system_failure("cannot reach pitot's local socket");
+  return socket;
+}
+
+}  // namespace
+
+Endpoint Endpoint::parse(const std::string& text) {
+  Endpoint place;
+  const std::size_t colon = whole_number(text) ? 0 : text.rfind(':');
+  const bool has_port = colon != std::string::npos && !text.ends_with(']');
+  const std::string host = has_port ? text.substr(0, colon) : text;
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  const auto port = has_port ? whole_number(text.substr(text[colon] == ':' ? colon + 1 : 0)) : place.port;
+  if (!port || *port > 65'535 || text.empty() ||
+      (!bracketed && host.find_first_of(":/ ") != std::string::npos))
+    throw UsageError(in_quotes(text) + " is not a host and port", "Write it like gpu7:4000 or [::1]:4000.");
+  if (!host.empty()) place.host = bracketed ? host.substr(1, host.size() - 2) : host;
+  place.port = static_cast<unsigned>(*port);
+  return place;
+}
+
+std::string Endpoint::text() const {
+  return host.find(':') == std::string::npos ? formatted("{}:{}", host, port)
+                                             : formatted("[{}]:{}", host, port);
+}
+
+Fd listen_at(const Endpoint& place) {
+  return first_that_works(place, "listen at", "Give an address of this machine, and a free port.",
+                          [](const Fd& socket, const addrinfo& address) {
+                            set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+                            return ::bind(socket.get(), address.ai_addr, address.ai_addrlen) == 0 &&
+                                           ::listen(socket.get(), SOMAXCONN) == 0
+                                       ? 0
+                                       : errno;
+                          });
+}
+
+Fd dial(const Endpoint& place, Seconds patience) {
+  const char* remedy = "Check that `pitot serve` runs there, and that its --listen is more than loopback.";
+  return tuned(first_that_works(place, "reach", remedy, [&](const Fd& socket, const addrinfo& address) {
+    if (::connect(socket.get(), address.ai_addr, address.ai_addrlen) != 0 && errno != EINPROGRESS)
+      return errno;
+    int error = ETIMEDOUT;
+    socklen_t size = sizeof error;
+    if (await(socket.get(), POLLOUT, patience))
+      ::getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+    return error;
+  }));
+}
+
+Fd accept_within(const Fd& listener, Seconds patience) {
+  return await(listener.get(), POLLIN, patience)
+             ? tuned(Fd(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)))
+             : Fd();
+}
+
+void limit_unacknowledged(const Fd& socket) { set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, 60'000); }
+
+Endpoint own_endpoint(const Fd& socket) { return endpoint_by(::getsockname, socket); }
+Endpoint peer_endpoint(const Fd& socket) { return endpoint_by(::getpeername, socket); }
+
+bool await(int fd, short events, Seconds patience) {
+  // In steps, so that time in which this process was stopped does not count.
+  for (Seconds left = patience;;) {
+    const Seconds step = std::min<Seconds>(left, 1s);
+    const Instant start = Clock::now();
+    pollfd wanted{fd, events, 0};
+    if (::poll(&wanted, 1, static_cast<int>(std::ceil(step / 1ms))) > 0) return true;
+    left -= std::min(step, since(start));
+    if (left <= 0s) return false;
+  }
+}
+
+std::array<Fd, 2> socket_pair() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw system_failure("cannot make a pair of sockets");
+  std::array<Fd, 2> pair{Fd(ends[0]), Fd(ends[1])};
+  for (const Fd& end : pair) set_option(end, SOL_SOCKET, SO_SNDBUF, 4 << 20);
+  return pair;
+}
+
+Fd listen_locally(const std::string& name) {
+  Fd socket = local_socket(name, ::bind);
+  ::listen(socket.get(), SOMAXCONN);
+  return socket;
+}
+
+Fd dial_locally(const std::string& name) { return local_socket(name, ::connect); }
+
+bool is_same_user(const Fd& socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == ::geteuid();
+}
+
+void send_with_files(const Fd& socket, const std::string& text, const std::vector<Fd>& files) {
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(most_files * sizeof(int))> control{};
+  iovec piece{const_cast<char*>(text.data()), text.size()};
+  msghdr message{.msg_iov = &piece, .msg_iovlen = 1};
+  if (!files.empty()) {
+    message.msg_control = control.data();
+    message.msg_controllen = CMSG_SPACE(files.size() * sizeof(int));
+    auto* header = reinterpret_cast<cmsghdr*>(control.data());
+    *header = {
+        .cmsg_len = CMSG_LEN(files.size() * sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    for (std::size_t i = 0; i < files.size(); ++i)
+      reinterpret_cast<int*>(CMSG_DATA(header))[i] = files[i].get();
+  }
+  ::sendmsg(socket.get(), &message, MSG_NOSIGNAL);
+}
+
+std::string receive_with_files(const Fd& socket, std::vector<Fd>& files) {
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(most_files * sizeof(int))> control{};
+  std::string text((256_KiB).count, 0);
+  iovec piece{text.data(), text.size()};
+  msghdr message{
+      .msg_iov = &piece, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  const ssize_t got = TEMP_FAILURE_RETRY(::recvmsg(socket.get(), &message, MSG_CMSG_CLOEXEC));
+  if (got <= 0) return "";
+  if (cmsghdr* header = CMSG_FIRSTHDR(&message)) {
+    for (std::size_t i = 0; i < (header->cmsg_len - CMSG_LEN(0)) / sizeof(int); ++i)
+      files.emplace_back(reinterpret_cast<int*>(CMSG_DATA(header))[i]);
+  }
+  return text.substr(0, static_cast<std::size_t>(got));
+}
+
+}  // namespace pitot

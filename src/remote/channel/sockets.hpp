@@ -1,0 +1,49 @@
+// TCP, and the local sockets over which a connection is handed to a program.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "core/units.hpp"
+#include "system/fd.hpp"
+
+namespace pitot {
+
+namespace kinds {
+inline constexpr const char* lost = "connection-lost";
+}
+
+struct Endpoint {
+  std::string host = "127.0.0.1";
+  unsigned port = 4000;
+
+  // HOST:PORT, [IPV6]:PORT, or either part alone. Throws a UsageError.
+  static Endpoint parse(const std::string& text);
+  std::string text() const;
+};
+
+// These throw a Failure that names the endpoint.
+Fd listen_at(const Endpoint& place);
+Fd dial(const Endpoint& place, Seconds patience);
+// Empty if nobody came in time.
+Fd accept_within(const Fd& listener, Seconds patience);
+// Gives up a peer that has taken nothing for a minute. Not for a client, whose worker may wait that long for
+// its device.
+void limit_unacknowledged(const Fd& socket);
+Endpoint own_endpoint(const Fd& socket);
+Endpoint peer_endpoint(const Fd& socket);
+
+// Whether one of poll's `events`, or an error, came in time. A signal does not cut the wait short.
+bool await(int fd, short events, Seconds patience);
+
+std::array<Fd, 2> socket_pair();
+// In the abstract namespace, so that nothing is left behind. Each message keeps its bounds.
+Fd listen_locally(const std::string& name);
+Fd dial_locally(const std::string& name);
+bool is_same_user(const Fd& socket);
+// Nothing is sent to a peer that has gone, and an empty text is received from one.
+void send_with_files(const Fd& socket, const std::string& text, const std::vector<Fd>& files = {});
+std::string receive_with_files(const Fd& socket, std::vector<Fd>& files);
+
+}  // namespace pitot

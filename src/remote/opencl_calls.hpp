@@ -1,0 +1,185 @@
+// What the OpenCL front and the worker say to each other. The client chooses every object's id, so that a
+// call needs no reply. A status is OpenCL's error code without its sign.
+#pragma once
+
+#include "remote/protocol/codec.hpp"
+#include "remote/protocol/port.hpp"
+
+namespace pitot::opencl {
+
+using Number = std::uint64_t;
+using Numbers = std::vector<Number>;
+using Id = Number;  // 0 is none.
+using Ids = Numbers;
+
+// Thrown at either end with one of OpenCL's codes.
+struct Refusal {
+  int code;
+};
+inline void require(bool holds, int code) {
+  if (!holds) throw Refusal{code};
+}
+
+// As clGet*Info gives it. Both ends are 64-bit and little-endian.
+struct Property {
+  Number name;
+  std::string value;
+};
+using Properties = std::vector<Property>;
+// Devices are numbered through all platforms.
+struct PlatformFacts {
+  Properties properties;
+  std::vector<Properties> devices;
+};
+struct KernelFacts {
+  std::string name;
+  std::string attributes;
+  std::vector<Properties> arguments;  // Each is empty where the driver does not say.
+  Numbers devices;
+  std::vector<Properties> groups;  // For each of those devices.
+};
+using Kernels = std::vector<KernelFacts>;
+
+// Where a command goes. A copy in pieces names its event in each.
+struct Order {
+  Id queue;
+  Id event;
+  Ids waits;
+};
+// Rows in a buffer, which travel end to end.
+struct Rows {
+  Id buffer;
+  Number offset, width, count, pitch;
+};
+// A corner of a box in a buffer.
+struct Corner {
+  Id buffer;
+  Number offset, row_pitch, slice_pitch;
+};
+// A buffer, which may be none; so much local memory; or bytes.
+struct Argument {
+  enum : Number { unset, buffer, local, value };
+  Number kind;
+  Number number;
+  std::string bytes;
+};
+
+struct Survey {};  // Answered with a list of PlatformFacts.
+struct MakeContext {
+  Id id;
+  Numbers devices;
+};
+struct MakeQueue {
+  Id id, context;
+  Number device;
+  bool profiles;
+};
+struct MakeBuffer {
+  Id id, context;
+  Number access, size;
+};
+struct MakeSubBuffer {
+  Id id, parent;
+  Number access, offset, size;
+};
+struct MakeProgram {
+  Id id, context;
+  std::string source;
+};
+struct LoadProgram {  // Answered with each binary's status.
+  Id id, context;
+  Numbers devices;
+  std::vector<std::string> binaries;
+};
+struct BuildProgram {  // Answered with Kernels.
+  Id program;
+  Numbers devices;
+  std::string options;
+  std::string source;  // If not empty, it takes the place of the program's.
+  bool only_compiles;
+  Ids headers;
+  std::vector<std::string> header_names;
+};
+struct LinkProgram {  // Answered with Kernels.
+  Id id, context;
+  Numbers devices;
+  std::string options;
+  Ids parts;
+};
+struct AskProgram {  // Answered with the bytes of a build's property, or of the binary.
+  Id program;
+  Number device, name;
+};
+struct MakeKernel {
+  Id id, program;
+  std::string name;
+};
+struct MakeUserEvent {
+  Id id, context;
+};
+struct EndUserEvent {
+  Id id;
+  Number status;
+};
+struct Release {
+  Id id;
+};
+struct Write {  // With a bulk. Without a queue it is done at once.
+  Order order;
+  Rows rows;
+};
+struct Read {  // Answered with a bulk.
+  Order order;
+  Rows rows;
+};
+struct Copy {
+  Order order;
+  Corner from, to;
+  Number width, rows, slices;
+};
+struct Fill {
+  Order order;
+  Id buffer;
+  Number offset, size;
+  std::string pattern;
+};
+struct RunKernel {
+  Order order;
+  Id kernel;
+  std::vector<Argument> arguments;
+  Numbers offset, global, local;
+};
+struct Mark {
+  Order order;
+};
+struct Flush {
+  Id queue;
+};
+// Of an event, or of a queue's last command. Answered with EventState once that has ended, or at once.
+struct Watch {
+  Id id;
+  bool at_once;
+};
+struct EventState {
+  Number stage;   // CL_COMPLETE, or one of the three before it.
+  Numbers times;  // The four of profiling, if it has them.
+};
+
+using Call = std::variant<Survey, MakeContext, MakeQueue, MakeBuffer, MakeSubBuffer, MakeProgram, LoadProgram,
+                          BuildProgram, LinkProgram, AskProgram, MakeKernel, MakeUserEvent, EndUserEvent,
+                          Release, Write, Read, Copy, Fill, RunKernel, Mark, Flush, Watch>;
+
+// The codes of notices. The first has the status of a call that had no ticket, and the second what kernels
+// printed.
+enum Notice : std::uint32_t { call_failed = 1, printed = 2 };
+
+// Whether so many steps of `pitch` and then `width` more, from `offset`, stay within `size`.
+inline bool fits(Number offset, Number steps, Number pitch, Number width, Number size) {
+  return (Bytes{offset} + Bytes{pitch} * steps + Bytes{width}).count <= size;
+}
+
+}  // namespace pitot::opencl
+
+// The worker, in the module remote_worker. It returns once the client has gone, having first called `gone`,
+// which may end the process rather than wait for the device.
+extern "C" [[gnu::visibility("default")]] void pitot_serve_opencl(pitot::Port& port, void (*gone)());
