@@ -32,9 +32,15 @@ double multiply_adds(const Station& station, Routine routine) {
     queue.compute(call);
     return queue.record()->since(*start);
   };
-  const std::uint64_t rounds = warm_up_for(each_try, most_rounds, timed);
-  Seconds best = Seconds::max();
-  for (int i = 0; i < tries; ++i) best = std::min(best, timed(rounds));
+  // Each try sets the length of the next, so one that was held up cannot leave them all too short.
+  std::uint64_t rounds = 1;
+  double best = 0;
+  for (int i = 0, long_enough = 0; i < 12 && long_enough < tries; ++i) {
+    rounds = std::clamp<std::uint64_t>(static_cast<std::uint64_t>(best * each_try.count()), 1, most_rounds);
+    const Seconds took = timed(rounds);
+    best = std::max(best, static_cast<double>(rounds) / took.count());
+    long_enough += took >= each_try / 2 || rounds == most_rounds ? 1 : 0;
+  }
   const auto wanted = static_cast<Real>(chains * static_cast<double>(rounds) + chains * (chains - 1) / 2);
   if (std::ranges::any_of(station.download<Real>(*sums, items), [&](Real sum) { return sum != wanted; })) {
     throw Failure({kinds::wrong_data,
@@ -42,7 +48,7 @@ double multiply_adds(const Station& station, Routine routine) {
                    "Do not use it. Reset it, and return it if this recurs.",
                    {info.name}});
   }
-  return 2 * chains * static_cast<double>(items * rounds) / best.count();
+  return 2 * chains * static_cast<double>(items) * best;
 }
 
 }  // namespace

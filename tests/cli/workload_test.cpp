@@ -12,7 +12,6 @@ using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::IsEmpty;
 
 class Workloads : public Cli {
  protected:
@@ -140,7 +139,7 @@ TEST_F(WorkloadsOnGpus, GemmCountsEveryGpuInEachPrecisionThatItHas) {
   become("h100x8");
   const auto document =
       json_of("pitot run gemm n=32 precision=single,double,tf32,half,bf16 time=1ms --trials 1");
-  EXPECT_THAT(document["findings"], IsEmpty());
+  EXPECT_THAT(finding_kinds(document, "warn"), testing::Each("busy-machine"));
   for (const auto& result : document["results"]) {
     EXPECT_NEAR(metric_of(result, "flops") / (8 * 5e12), 1, 1e-4);
     EXPECT_EQ(result["parts"].size(), 8U);

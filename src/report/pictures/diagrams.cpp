@@ -227,6 +227,9 @@ std::vector<Picture> diagrams_of(const Dossier& dossier) {
   for (const Report& report : dossier.reports) {
     if (report.run.is_scan()) pictures.push_back(network_of(report));
     for (const Result& result : report.run.is_check() ? report.run.results : std::span<const Result>{}) {
+      // A long sweep is a curve, and not so many paths.
+      const Sweep& sweep = report.run.sweep_of(result);
+      if (combinations(*sweep.axes) > 16 && curve_axis(sweep) != nullptr) continue;
       const Machine* machine = &report.run.machine_of(result);
       if (!results.contains(machine)) machines.emplace_back(&report, machine);
       results[machine].push_back(&result);

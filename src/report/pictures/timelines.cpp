@@ -47,7 +47,7 @@ void add_timelines(const Slice& slice, std::vector<Picture>& pictures) {
   for (const Result& result : slice.results) {
     for (const Quantity& quantity : quantities) {
       Curves chart{{formatted("{}: {} over time", slice.sweep->title(), quantity.title),
-                    slice.report->run.name_of(result), quantity.unit},
+                    slice.results.size() > 1 ? slice.report->run.name_of(result) : "", quantity.unit},
                    "seconds",
                    {},
                    series_of(result, quantity)};
