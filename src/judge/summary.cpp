@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format.hpp"
+#include "judge/bounds.hpp"
 #include "judge/comparison.hpp"
 
 namespace pitot {
@@ -13,10 +14,17 @@ struct Census {
   std::size_t missing = 0;  // Not measured, and not a path that the machine simply lacks.
   std::size_t unjudged = 0;
   std::size_t open = 0;
+  bool knows_a_ceiling = false;  // Of one that is unjudged.
 };
+
+// A share of a ceiling is shown whether or not any rule asks for one, and an advisory floor is no pass.
+bool can_judge(const Bound& bound) {
+  return bound.unknown.empty() && (bound.inferred || !bound.limit->advisory);
+}
 
 Census take_census(const Run& run, const Judgement& judgement) {
   Census census;
+  const std::vector<std::vector<Bound>> bounds = bounds_of(run);
   for (std::size_t i = 0; i < run.results.size(); ++i) {
     const Result& result = run.results[i];
     const Ruling& ruling = judgement.rulings[i];
@@ -26,7 +34,9 @@ Census take_census(const Run& run, const Judgement& judgement) {
       continue;
     }
     ++census.measured;
-    census.unjudged += ruling.limit.empty() ? 1U : 0U;
+    const bool only_shown = result.ceiling && std::ranges::none_of(bounds[i], can_judge);
+    census.unjudged += ruling.limit.empty() || only_shown ? 1U : 0U;
+    census.knows_a_ceiling |= only_shown;
     census.open += ruling.verdict == Verdict::inconclusive ? 1U : 0U;
   }
   return census;
@@ -65,12 +75,13 @@ std::string passed_text(const Run& run, const Census& census) {
   if (census.open > 0) text += formatted(" {} could not be decided.", census.open);
   if (census.missing > 0) text += formatted(" {} could not be measured.", census.missing);
   if (census.unjudged == 0) return text;
+  const char* reason = run.machines.front().is_virtual ? "a virtual machine hides its hardware's limits"
+                                                       : "the hardware's limits are not known";
   return text + formatted(" Whether {} fast enough was not judged, as {}; a suite of your own can set some.",
                           census.unjudged < census.measured ? formatted("{} of them {}", census.unjudged,
                                                                         census.unjudged == 1 ? "is" : "are")
                                                             : (census.measured == 1 ? "it is" : "they are"),
-                          run.machines.front().is_virtual ? "a virtual machine hides its hardware's limits"
-                                                          : "the hardware's limits are not known");
+                          census.knows_a_ceiling ? "no limits apply" : reason);
 }
 
 }  // namespace

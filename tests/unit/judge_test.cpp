@@ -43,6 +43,15 @@ TEST(Judge, AVerdictNeedsTheWholeIntervalOnOneSide) {
   EXPECT_EQ(judge_one(at_least_100, {1000}).outcome, Outcome::inconclusive);
 }
 
+TEST(Judge, AShareThatIsOnlyShownIsNotCountedAsALimitMet) {
+  const Trial known{.ceiling = Ceiling{"bandwidth", 200, ""}};
+  auto run = made_up_run(1);
+  add_trials(run, 0, steady(10), known);
+  EXPECT_THAT(judge(run).summary,
+              testing::AllOf(HasSubstr("was not judged"), testing::Not(HasSubstr("held to"))));
+  EXPECT_THAT(judge_one(at_least_100, steady(110), known).summary, HasSubstr("1 was held to a limit"));
+}
+
 TEST(Judge, ASuspectIsMeasuredAgainBeforeItFails) {
   const Judgement early = judge_one(at_least_100, {50, 50.1, 49.9});
   EXPECT_THAT(complaints(early), ElementsAre("inconclusive unconfirmed"));
