@@ -30,8 +30,9 @@ void write_audit(const AuditSheet& sheet, const Format& format, const Sink& sink
   if (is_csv) return;
   std::string word = sheet.verdict.kind;
   if (word == "pass" || word == "fail") word = word == "pass" ? "PASS" : "FAIL";
-  sink(formatted("\nOblivious for {}.\n\n{}: {}.\n{}{}", sheet.traffic, word, sheet.verdict.message,
-                 sheet.verdict.remedy, sheet.verdict.remedy.empty() ? "" : "\n"));
+  sink(wrapped("\n", 0, formatted("Oblivious for {}.", sheet.traffic)));
+  sink(wrapped("\n", 0, formatted("{}: {}.", word, sheet.verdict.message)));
+  if (!sheet.verdict.remedy.empty()) sink(wrapped("", 0, sheet.verdict.remedy));
 }
 
 }  // namespace pitot

@@ -77,12 +77,12 @@ void write_tree(const Graph& graph, const Style& style, const Sink& sink) {
     for (const Part& part : *parts) branches[title_of(part.numa_node, part.cpus)].push_back({kind, &part});
   }
   for (const auto& [title, leaves] : branches) {
-    sink(style.bold(printable(title)) + "\n");
+    for (const std::string& line : folded(printable(title), page_width)) sink(style.bold(line) + "\n");
     write_branch(leaves, style, sink);
   }
 }
 
-// From each GPU to the columns from `first` on, a few at a time so that they fit the page.
+// From each GPU to the columns from `first` on, a few at a time.
 void write_cells(const Graph& graph, const std::vector<Part>& targets, std::size_t first, const Style& style,
                  const Sink& sink) {
   constexpr std::size_t columns_on_page = 9;

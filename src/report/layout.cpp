@@ -10,6 +10,23 @@ std::string with_code(const Style& style, const char* code, const std::string& t
   return style.colour ? std::string("\x1b[") + code + "m" + text + "\x1b[0m" : text;
 }
 
+bool begins_character(char c) { return (c & 0xc0) != 0x80; }
+
+std::string_view first_characters(std::string_view text, std::size_t count) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (begins_character(text[at]) && count-- == 0) return text.substr(0, at);
+  }
+  return text;
+}
+
+// As much as fits. Where that is not all, it ends after a space, comma or slash, if one is near.
+std::string_view first_piece(std::string_view text, std::size_t room) {
+  const std::string_view head = first_characters(text, room);
+  const std::size_t joint = head.find_last_of(" ,/");
+  const bool is_near = joint != std::string_view::npos && joint >= head.size() / 2;
+  return head.size() < text.size() && is_near ? head.substr(0, joint + 1) : head;
+}
+
 }  // namespace
 
 std::string Style::bold(const std::string& text) const { return with_code(*this, "1", text); }
@@ -20,69 +37,43 @@ std::string Style::tinted(Verdict verdict, const std::string& text) const {
 }
 
 std::size_t width_of(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; }));
+  return static_cast<std::size_t>(std::ranges::count_if(text, begins_character));
+}
+
+Words folded(std::string_view text, std::size_t room) {
+  Words lines;
+  do {
+    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+    const std::size_t space = first_characters(text, room + 1).rfind(' ');
+    const bool ends_at_space = space != std::string_view::npos && width_of(text) > room;
+    lines.emplace_back(ends_at_space ? text.substr(0, space) : first_piece(text, room));
+    text.remove_prefix(lines.back().size());
+  } while (text.find_first_not_of(' ') != std::string_view::npos);
+  return lines;
 }
 
 std::string wrapped(const std::string& lead, std::size_t indent, std::string_view text) {
+  return lead + join(folded(printable(text), page_width - indent), "\n" + std::string(indent, ' ')) + "\n";
+}
+
+std::string wrapped_for_shell(const std::string& lead, std::size_t indent, std::string_view text) {
+  const std::string whole = printable(text);
   std::string result = lead;
-  std::size_t column = indent;
-  for (const std::string& word : split(printable(text), ' ')) {
-    if (column > indent && column + 1 + width_of(word) > page_width) {
-      result += "\n" + std::string(indent, ' ');
-      column = indent;
+  std::string_view rest = whole;
+  bool quoted = false;
+  for (std::size_t room = page_width - indent; width_of(rest) > room; room = page_width - 1) {
+    std::string_view piece = first_piece(rest, room - 2);
+    bool escaping = false;
+    for (const char c : piece) {
+      quoted = quoted != (c == '\'' && !escaping);
+      escaping = c == '\\' && !quoted && !escaping;
     }
-    if (column > indent) result += ' ';
-    result += word;
-    column += width_of(word) + (column > indent ? 1 : 0);
+    if (escaping) piece.remove_suffix(1);
+    // Between quotes a backslash would be kept, so they are closed and opened again.
+    result.append(piece).append(quoted ? "'\\\n'" : "\\\n");
+    rest.remove_prefix(piece.size());
   }
-  return result + "\n";
-}
-
-Table::Table(std::vector<Column> columns) : columns_(std::move(columns)), widths_(columns_.size()) {
-  for (Column& column : columns_) {
-    Words lines = split(column.heading, '\n');
-    for (std::string& line : lines) line = printable(line);
-    column.heading = join(lines, "\n");
-  }
-}
-
-void Table::add_row(Words cells, std::optional<Verdict> verdict) {
-  cells.resize(columns_.size());
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    cells[i] = printable(cells[i]);
-    if (cells[i].empty()) continue;
-    if (widths_[i] == 0)
-      widths_[i] = width_of(std::ranges::max(split(columns_[i].heading, '\n'), {}, width_of));
-    widths_[i] = std::max(widths_[i], width_of(cells[i]));
-  }
-  rows_.push_back({std::move(cells), verdict});
-}
-
-std::string Table::line(const Row& row, const Style& style) const {
-  std::string text;
-  for (std::size_t i = 0; i < columns_.size(); ++i) {
-    if (widths_[i] == 0) continue;
-    const std::string padding(widths_[i] - width_of(row.cells[i]), ' ');
-    const bool tint = row.verdict && i + 1 == columns_.size();
-    const std::string cell = tint ? style.tinted(*row.verdict, row.cells[i]) : row.cells[i];
-    text += (columns_[i].align == Align::left ? cell + padding : padding + cell) + "  ";
-  }
-  text.erase(text.find_last_not_of(' ') + 1);
-  return text;
-}
-
-void Table::write(const Style& style, const Sink& sink) const {
-  Row upper;
-  Row lower;
-  for (const Column& column : columns_) {
-    const Words parts = split(column.heading, '\n');
-    upper.cells.push_back(parts.size() > 1 ? parts.front() : "");
-    lower.cells.push_back(parts.back());
-  }
-  for (const Row& heading : {upper, lower}) {
-    if (const std::string text = line(heading, style); !text.empty()) sink(style.bold(text) + "\n");
-  }
-  for (const Row& row : rows_) sink(line(row, style) + "\n");
+  return result.append(rest) + "\n";
 }
 
 }  // namespace pitot

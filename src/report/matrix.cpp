@@ -1,5 +1,4 @@
 // A sweep over two devices as a matrix.
-#include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "report/text_parts.hpp"
 #include "stats/estimate.hpp"
@@ -33,13 +32,10 @@ void write_metric(const Report& report, std::size_t first, std::size_t metric, c
     table.add_row(std::move(cells));
   }
   if (!any && metric > 0) return;
-  sink(printable(formatted("{}{}{}",
-                           report.run.is_check() && !sweep.name.empty()
-                               ? sweep.title()
-                               : sweep.declaration->metrics[metric].name,
-                           unit == units::rate ? ", in GB/s" : "", marked ? " (! has a finding)" : ""))
-           .insert(0, "\n") +
-       "\n");
+  const std::string title =
+      report.run.is_check() && !sweep.name.empty() ? sweep.title() : sweep.declaration->metrics[metric].name;
+  sink(wrapped("\n", 0,
+               title + (unit == units::rate ? ", in GB/s" : "") + (marked ? " (! has a finding)" : "")));
   table.write(report.style, sink);
 }
 

@@ -66,8 +66,7 @@ void write_preview(const Run& run, const Forecast& forecast, const Format& forma
   line("Time", time_text(run, forecast));
   line("Memory", "up to " + rough_size(forecast.memory));
   line("Writes", writes_text(forecast));
-  // On one line, to be pasted.
-  if (!forecast.launch.empty()) sink(style.bold("Launch") + "   " + printable(forecast.launch) + "\n");
+  if (!forecast.launch.empty()) sink(labelled_for_shell(style, "Launch", forecast.launch));
 }
 
 }  // namespace pitot

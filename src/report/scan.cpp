@@ -39,7 +39,7 @@ Table table_of(const Report& report, Matrix& matrix) {
   if (!whole)
     columns.insert(columns.end(),
                    {{"slowest ", Table::Align::right}, {"to"}, {"median ", Table::Align::right}});
-  Table table(columns);
+  Table table(columns, 2);
   for (std::size_t i = 0; i < machines.size(); ++i) {
     const auto& row = matrix[machines[i].host];
     Words cells{whole ? std::to_string(i + 1) : "", machines[i].host};

@@ -25,18 +25,18 @@ Table table_for(const Sweep& sweep) {
       columns.push_back({heading_of(axis.name), is_word ? Table::Align::left : right});
   }
   columns.push_back({""});  // For the names of parts.
+  const std::size_t naming = columns.size();
   for (const Metric& metric : sweep.declaration->metrics) {
     columns.push_back({heading_of(metric.name), right});
     if (&metric == sweep.declaration->metrics.data())
       columns.insert(columns.end(), {{"95%"}, {"of\nlimit", right}});
   }
   columns.insert(columns.end(), {{"path"}, {"trials", right}, {""}});
-  return Table(std::move(columns));
+  return Table(std::move(columns), naming);
 }
 
 Words part_row(const Sweep& sweep, const PartSamples& part) {
-  Words cells(static_cast<std::size_t>(
-      std::ranges::count_if(*sweep.axes, [](const Axis& axis) { return axis.values.size() > 1; })));
+  Words cells(varying_axes(sweep).size());
   const Estimate found = estimate(part.samples);
   cells.insert(cells.end(), {part.name, measure_text(found.value, sweep.declaration->metrics[0].unit),
                              margin_text(found)});

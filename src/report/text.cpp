@@ -10,6 +10,11 @@ namespace pitot {
 namespace {
 
 constexpr std::size_t most_of_a_kind = 4;
+constexpr std::size_t label_width = 9;
+
+std::string padded_label(const Style& style, const std::string& label) {
+  return style.bold(label) + std::string(label_width - label.size(), ' ');
+}
 
 void write_findings(const Dossier& dossier, const Sink& sink) {
   constexpr std::size_t indent = 6;
@@ -60,7 +65,7 @@ std::string order_text(const Report& report) {
   for (const Finding& finding : report.judgement.findings) {
     if (finding.verdict != Verdict::pass || !finding.problem.kind.starts_with("order-")) continue;
     text += "\n" + labelled(report.style, "Order", finding.problem.message) +
-            labelled(report.style, "", finding.problem.remedy);
+            labelled_for_shell(report.style, "", finding.problem.remedy);
   }
   return text;
 }
@@ -88,8 +93,11 @@ void write_run(const Report& report, const Sink& sink) {
 }  // namespace
 
 std::string labelled(const Style& style, const std::string& label, const std::string& text) {
-  constexpr std::size_t indent = 9;
-  return wrapped(style.bold(label) + std::string(indent - label.size(), ' '), indent, text);
+  return wrapped(padded_label(style, label), label_width, text);
+}
+
+std::string labelled_for_shell(const Style& style, const std::string& label, const std::string& text) {
+  return wrapped_for_shell(padded_label(style, label), label_width, text);
 }
 
 std::string sweep_text(const Sweep& sweep) {
@@ -109,11 +117,9 @@ std::string sweep_text(const Sweep& sweep) {
 }
 
 std::string answer_text(const Report& report) {
-  // On one line, to be pasted.
+  const Words& healthy = report.judgement.healthy;
   if (report.run.is_scan())
-    return "\n" + report.style.bold("Healthy") + "  " +
-           (report.judgement.healthy.empty() ? "none" : printable(join(report.judgement.healthy, ","))) +
-           "\n";
+    return "\n" + labelled_for_shell(report.style, "Healthy", healthy.empty() ? "none" : join(healthy, ","));
   return choice_text(report) + order_text(report);
 }
 

@@ -45,7 +45,10 @@ std::string answer_text(const Report& report);
 
 // A line of text under a label, as the machine's are.
 std::string labelled(const Style& style, const std::string& label, const std::string& text);
+// The same for what is to be pasted into a shell.
+std::string labelled_for_shell(const Style& style, const std::string& label, const std::string& text);
 
+// For `pitot remote ladder`: a bar for each result's time, and its ratio to the first.
 void write_ladder(const Run& run, std::span<const Result> results, const Sink& sink);
 
 // For a run: a table for each sweep, with every metric.

@@ -45,7 +45,7 @@ void write_finalists(const Report& report, const Sink& sink) {
   for (const std::string& metric : metrics)
     columns.insert(columns.end(), {{metric, Table::Align::right}, {"95%"}});
   columns.insert(columns.end(), {{"path"}, {""}});
-  Table table(columns);
+  Table table(columns, parameters);
   bool any = false;
   for (std::size_t place = 0; place < run.results.size(); ++place) {
     const Result& result = run.results[place];

@@ -1,0 +1,157 @@
+// Text for a terminal: it fits the page, and loses nothing.
+#include <gmock/gmock.h>
+
+#include "core/format.hpp"
+#include "core/quantity.hpp"
+#include "judge/comparison.hpp"
+#include "judge/judge.hpp"
+#include "report/graph.hpp"
+#include "support/runs.hpp"
+#include "unit/made_up_scan.hpp"
+
+namespace pitot {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+MATCHER(fits_100_columns, "") {
+  return std::ranges::all_of(split(arg, '\n'), [](const std::string& line) { return width_of(line) <= 100; });
+}
+
+std::string text_of(const Table& table) {
+  std::string text;
+  table.write({}, [&](std::string_view piece) { text += piece; });
+  return text;
+}
+
+std::string text_of(const Dossier& dossier) {
+  std::string text;
+  write_text(dossier, [&](std::string_view piece) { text += piece; });
+  return text;
+}
+
+std::string text_of(const Run& run) { return text_of(dossier_of(run, judge(run))); }
+
+// Every parameter has two values, and metric m is 101 + m GB/s everywhere.
+Run wide_run(const std::string& verb, std::size_t parameters, std::size_t metrics,
+             const std::string& host = "n1") {
+  Declaration declaration{.name = "wide"};
+  Axes axes;
+  Trial trial;
+  for (std::size_t i = 0; i < parameters; ++i) {
+    declaration.parameters.push_back(text(formatted("parameter{}", i), ""));
+    axes.push_back({declaration.parameters.back().name, {"short", std::string(i == 0 ? 130 : 15, 'x')}});
+  }
+  for (std::size_t i = 0; i < metrics; ++i) {
+    declaration.metrics.push_back({formatted("metric{}", i), units::rate});
+    trial.readings.push_back({declaration.metrics.back().name, static_cast<double>(101 + i) * 1e9});
+  }
+  const Sweep sweep{.declaration = std::make_shared<Declaration>(declaration),
+                    .axes = std::make_shared<Axes>(axes)};
+  Run wide;
+  wide.verb = verb;
+  wide.machines = {{.host = host}};
+  wide.ending = Ending::finished;
+  wide.add_sweep(sweep);
+  if (verb == "tune") {
+    wide.add_sweep(sweep);
+    wide.goal = Goal{"metric0"};
+    for (const Metric& metric : declaration.metrics)
+      wide.goal->constraints.push_back({.metric = metric.name, .minimum = 1});
+    wide.choice = Choice{.best = {wide.results.size() - 1}};
+  }
+  for (Result& result : wide.results) {
+    for (int i = 0; i < 3; ++i) result.add(trial, declaration);
+  }
+  return wide;
+}
+
+TEST(Layout, AWordIsBrokenOnlyIfNoLineCanHoldIt) {
+  EXPECT_THAT(folded("one two three", 7), ElementsAre("one two", "three"));
+  EXPECT_THAT(folded("a n1,n2,n3,n4", 7), ElementsAre("a", "n1,n2,", "n3,n4"));
+  EXPECT_THAT(folded("\u00b1\u00b1\u00b1", 2), ElementsAre("\u00b1\u00b1", "\u00b1"));
+  EXPECT_THAT(folded("", 7), ElementsAre(""));
+}
+
+TEST(Layout, ALongCommandIsStillTheSameWordsToAShell) {
+  for (std::size_t shift = 1; shift < 120; ++shift) {
+    const Words words{std::string(shift, 'a'), "it's", std::string(150, '$'),
+                      replaced(std::string(60, ','), ",", "n1,")};
+    const std::string text = wrapped_for_shell("", 0, shell_line(words));
+    EXPECT_THAT(text, fits_100_columns());
+    // No line ends between quotes, where a shell would keep the break.
+    Words lines = split(text, '\n');
+    lines.resize(lines.size() - 2);
+    for (const std::string& line : lines) EXPECT_EQ(shell_words(line + "n end").back(), "end") << text;
+    EXPECT_EQ(shell_words(replaced(text, "\\\n", "")), words) << text;
+  }
+}
+
+TEST(Layout, ColumnsThatDoNotFitGoOnBelowBesideTheNamesOfTheirRows) {
+  const std::string cell(28, 'x');
+  const std::string pad(29, ' ');
+  Table table({{"n"}, {"a"}, {"b"}, {"c"}, {"d"}});
+  table.add_row({"1", cell, cell, cell, cell});
+  table.add_row({"2", "failed"});
+  EXPECT_EQ(text_of(table),
+            formatted("n  a{0}b{0}c\n1  {1}  {1}  {1}\n2  failed\n\nn  d\n1  {1}\n", pad, cell));
+}
+
+TEST(Layout, LongTextIsFoldedSoThatFiguresStayOnTheirRow) {
+  Table table({{""}, {""}});
+  table.add_row({std::string(80, 'x') + " tail", "5.90 to 6.30 GB/s"});
+  EXPECT_EQ(text_of(table), std::string(80, 'x') + "   5.90 to 6.30 GB/s\ntail\n");
+}
+
+TEST(Page, HoldsEveryFigureOfAnyNumberOfParametersAndMetrics) {
+  for (const std::size_t parameters : {0U, 1U, 3U, 6U}) {
+    for (const std::size_t metrics : {1U, 7U, 30U}) {
+      for (const char* verb : {"run", "tune"}) {
+        const std::string text = text_of(wide_run(verb, parameters, metrics));
+        EXPECT_THAT(text, fits_100_columns());
+        for (std::size_t i = 0; i < metrics; ++i) EXPECT_THAT(text, HasSubstr(formatted("{} GB/s", 101 + i)));
+      }
+    }
+  }
+}
+
+TEST(Page, HoldsACheckAComparisonAndAFleetWithLongNames) {
+  std::vector runs{wide_run("check", 3, 1, std::string(120, 'a')),
+                   wide_run("check", 3, 1, std::string(120, 'b'))};
+  runs[0].results[1].add(Trial::unsupported({kinds::absent, std::string(200, 'r')}),
+                         *runs[0].sweeps[0].declaration);
+  runs[0].sweeps[0].required = false;
+  const std::vector judgements{judge(runs[0]), judge(runs[1])};
+  EXPECT_THAT(text_of(runs[0]),
+              AllOf(fits_100_columns(), HasSubstr("101 GB/s  101 to 101 GB/s"), HasSubstr("Not here")));
+  EXPECT_THAT(text_of(dossier_of(runs, judgements, compare_runs(runs[0], runs[1]))),
+              AllOf(fits_100_columns(), HasSubstr("101 GB/s  101 GB/s")));
+  EXPECT_THAT(text_of(dossier_of(runs, judgements, judge_together(runs, judgements))),
+              AllOf(fits_100_columns(), HasSubstr("100%")));
+}
+
+TEST(Page, HoldsAScanAndItsHealthyHosts) {
+  for (const std::size_t count : {12U, 40U}) {
+    Words hosts(count);
+    for (std::size_t i = 0; i < count; ++i) hosts[i] = formatted("gpu{}.rack7.hall2.cluster.example", i);
+    const std::string text = text_of(made_up_scan(hosts, 1.23e7));
+    EXPECT_THAT(text, AllOf(fits_100_columns(), HasSubstr("0.0123")));
+    EXPECT_THAT(replaced(text, "\\\n", ""), HasSubstr("Healthy  " + join(hosts, ",") + "\n"));
+  }
+}
+
+TEST(Page, HoldsATopologyWithLongNames) {
+  Graph graph;
+  graph.gpus.assign(20,
+                    {.name = "0000:3b:00.0", .model = std::string(120, 'm'), .cpus = std::string(150, '1')});
+  graph.nics.assign(12, {.name = "enp193s0f0np0v12"});
+  graph.clear_links();
+  std::string text;
+  write_graph(graph, format_named("table"), {}, [&](std::string_view piece) { text += piece; });
+  EXPECT_THAT(text, fits_100_columns());
+}
+
+}  // namespace
+}  // namespace pitot
