@@ -128,6 +128,17 @@ std::string finding_text(const Finding& finding) {
   return (needs_subject ? subject_text(finding.subject) + ": " : "") + finding.problem.message + ".";
 }
 
+std::optional<double> ceiling_on(const Result& result, const Metric& metric) {
+  if (!result.ceiling || result.ceiling->metric != metric.name) return std::nullopt;
+  return result.ceiling->value;
+}
+
+bool is_of_search(const Run& run, const Result& result) { return run.goal && result.sweep == search_sweep; }
+
+std::string scanned_interface(const Point& point) {
+  return point.find("interface") != nullptr ? point.word("interface") : "";
+}
+
 std::string title_of(const Dossier& dossier) {
   if (dossier.compares_runs()) return "pitot comparison";
   if (dossier.reports.size() > 1) return "pitot report of " + counted(dossier.reports.size(), "run");

@@ -43,6 +43,13 @@ std::string finding_text(const Finding& finding);
 // "a; b; c and 4 more"
 std::string subject_text(const Words& subject, std::string_view separator = "; ");
 
+// The hardware's limit on that metric, if the result has one. A limit on another metric is none.
+std::optional<double> ceiling_on(const Result& result, const Metric& metric);
+// One of a tuner's short trials, which choose the finalists and are no measure of the machine.
+bool is_of_search(const Run& run, const Result& result);
+// Of a scan's point; empty if none was named.
+std::string scanned_interface(const Point& point);
+
 // "pitot check of n1"
 std::string title_of(const Dossier& dossier);
 // As it can be typed again.

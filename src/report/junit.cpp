@@ -77,8 +77,7 @@ void write_junit(const Dossier& dossier, const Sink& sink) {
     Suite suite;
     const std::string prefix = report.label.empty() ? "" : report.label + ": ";
     for (const Result& result : report.run.results) {
-      if (result.status && !(report.run.goal && result.sweep == search_sweep))
-        add_result(report, result, prefix, suite);
+      if (result.status && !is_of_search(report.run, result)) add_result(report, result, prefix, suite);
     }
     suite.add_judgement(report.judgement, prefix);
     suite.write(title_of(dossier_of(report.run, report.judgement)), report.run.started, sink);

@@ -31,6 +31,7 @@ std::set<std::size_t> add_summary_row(const Report& report, std::size_t first, s
                                       Table& table) {
   constexpr std::size_t most_rows_apart = 4;
   const Sweep& sweep = report.run.sweep_of(report.run.results[first]);
+  const Metric& metric = sweep.declaration->metrics[sweep.main_metric()];
   std::set<std::size_t> well;
   std::set<double> values;
   std::set<double> shares;
@@ -42,11 +43,11 @@ std::set<std::size_t> add_summary_row(const Report& report, std::size_t first, s
     well.insert(i);
     const double value = estimate(result.samples[sweep.main_metric()]).value;
     values.insert(value);
-    if (result.ceiling) shares.insert(value / result.ceiling->value);
+    if (const auto ceiling = ceiling_on(result, metric)) shares.insert(value / *ceiling);
     all_pass = all_pass && verdict;
   }
   if (end - first <= most_rows_apart || well.size() < 2) return {};
-  const std::string& unit = sweep.declaration->metrics[sweep.main_metric()].unit;
+  const std::string& unit = metric.unit;
   const std::string others = well.size() < end - first ? formatted("{} of {}", well.size(), end - first)
                                                        : formatted("all {}", well.size());
   table.add_row({formatted("{}, {}", sweep.title(), others), measure_text(*values.begin(), unit),

@@ -146,7 +146,7 @@ void write_pkb(const Dossier& dossier, const Sink& sink) {
     std::size_t number = 0;
     for (const Sample& sample : gpu_samples(run)) sink(json_line(sample_json(sample, run, ++number)) + "\n");
     for (const Result& result : run.results) {
-      if (!result.ok() || (run.goal && result.sweep == search_sweep)) continue;
+      if (!result.ok() || is_of_search(run, result)) continue;
       const Sweep& sweep = run.sweep_of(result);
       const Point point = run.point_of(result);
       Labels labels{{"host", run.machine_of(result).host}, {"trials", std::to_string(result.trials())}};

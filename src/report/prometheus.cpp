@@ -82,8 +82,7 @@ void add_result(const Report& report, const Result& result, Gauges& gauges) {
     if (found.trials > 0) add("", metric.summary.empty() ? metric.name : metric.summary, found.value);
     if (found.interval) add("_low", "The low end of the 95% interval.", found.interval->low);
     if (found.interval) add("_high", "The high end of the 95% interval.", found.interval->high);
-    if (result.ceiling && result.ceiling->metric == metric.name)
-      add("_limit", "The hardware's limit.", result.ceiling->value);
+    if (const auto ceiling = ceiling_on(result, metric)) add("_limit", "The hardware's limit.", *ceiling);
   }
 }
 
@@ -103,8 +102,7 @@ void write_prometheus(const Dossier& dossier, const Sink& sink) {
           static_cast<double>(std::ranges::count(report.judgement.findings, verdict, &Finding::verdict)));
     }
     for (const Result& result : report.run.results) {
-      if (result.status && !(report.run.goal && result.sweep == search_sweep))
-        add_result(report, result, gauges);
+      if (result.status && !is_of_search(report.run, result)) add_result(report, result, gauges);
     }
   }
   for (const Finding& finding : findings_of(dossier))

@@ -64,7 +64,7 @@ void write_scan(const Report& report, const Sink& sink) {
   std::map<std::string, Words> networks;
   for (std::size_t place = 0; place < run.results.size(); ++place) {
     const Point point = run.point_of(run.results[place]);
-    const std::string interface = point.find("interface") != nullptr ? point.word("interface") : "";
+    const std::string interface = scanned_interface(point);
     matrices[interface][point.word("from")][point.word("to")] = place;
     if (const Fact* network = find_named(run.results[place].facts, "network"))
       add_once(networks[interface], network->value);

@@ -69,10 +69,9 @@ std::vector<Cell> path_row(const Report& report, const Result& result) {
   const std::size_t metric = run.is_scan() ? sweep.declaration->metric_index("algbw") : sweep.main_metric();
   Words settings{sweep.declaration->name};
   for (const Axis& axis : *sweep.axes) settings.push_back(axis.name + "=" + value_text(point.at(axis.name)));
-  const std::string name = run.is_scan()
-                               ? formatted("{} to {} {}", point.word("from"), point.word("to"),
-                                           point.find("interface") != nullptr ? point.word("interface") : "")
-                               : run.name_of(result);
+  const std::string name =
+      run.is_scan() ? formatted("{} to {} {}", point.word("from"), point.word("to"), scanned_interface(point))
+                    : run.name_of(result);
   std::vector<Cell> row{{std::string(trim(name)), std::nullopt, shell_line(settings)},
                         metric_cell(result, *sweep.declaration, metric)};
   add_standing(report, result, metric, row);
@@ -218,7 +217,7 @@ std::string figure_text(const Result& result, const Metric& metric, const Estima
       "{} {} ({}{})", metric.name, measure_text(found.value, metric.unit),
       found.interval ? range_text(found.interval->low, found.interval->high, metric.unit) + ", " : "",
       counted(found.trials, "trial"));
-  if (!result.ceiling || result.ceiling->metric != metric.name) return text;
+  if (!ceiling_on(result, metric)) return text;
   return text + formatted(", {} of {} ({})", percent_text(found.value / result.ceiling->value),
                           measure_text(result.ceiling->value, metric.unit), result.ceiling->source);
 }

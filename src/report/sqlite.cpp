@@ -119,11 +119,10 @@ void add_result(const Report& report, std::size_t run_key, const Result& result,
     const Metric& metric = sweep.declaration->metrics[i];
     const Estimate found = estimate(result.samples[i]);
     if (found.trials == 0) continue;
-    database.insert(
-        "metrics",
-        {key, metric.name, found.value, found.interval ? Field{found.interval->low} : Field{},
-         found.interval ? Field{found.interval->high} : Field{}, metric.unit, found.trials,
-         result.ceiling && result.ceiling->metric == metric.name ? Field{result.ceiling->value} : Field{}});
+    database.insert("metrics",
+                    {key, metric.name, found.value, found.interval ? Field{found.interval->low} : Field{},
+                     found.interval ? Field{found.interval->high} : Field{}, metric.unit, found.trials,
+                     or_null(ceiling_on(result, metric))});
     for (std::size_t trial = 0; trial < found.trials; ++trial)
       database.insert("samples", {key, metric.name, trial + 1, result.samples[i][trial]});
   }

@@ -60,9 +60,9 @@ Words row_of(const Run& run, const Result& result, const Ruling& ruling) {
     const Estimate found = estimate(result.samples[i]);
     cells.push_back(found.trials > 0 ? measure_text(found.value, metric.unit) : "");
     if (i > 0) continue;
-    const bool limited = result.ceiling && result.ceiling->metric == metric.name;
+    const std::optional<double> ceiling = ceiling_on(result, metric);
     cells.push_back(margin_text(found));
-    cells.push_back(limited ? percent_text(found.value / result.ceiling->value) : "");
+    cells.push_back(ceiling ? percent_text(found.value / *ceiling) : "");
   }
   const Fact* path = find_named(result.facts, "path");
   cells.insert(cells.end(), {path != nullptr ? path->value : "", std::to_string(result.trials()),

@@ -1,4 +1,4 @@
-// Text for a terminal: it fits the page, and loses nothing.
+// What is written for a terminal.
 #include <gmock/gmock.h>
 
 #include "core/format.hpp"
@@ -151,6 +151,20 @@ TEST(Page, HoldsATopologyWithLongNames) {
   std::string text;
   write_graph(graph, format_named("table"), {}, [&](std::string_view piece) { text += piece; });
   EXPECT_THAT(text, fits_100_columns());
+}
+
+TEST(Paths, ARowForManyGivesNoShareOfALimitOnAnotherMetric) {
+  pitot::Run run = made_up_run(0);
+  run.add_sweep(
+      {.name = "Copy",
+       .declaration = std::make_shared<Declaration>(
+           Declaration{"copy", "", {device("device", "")}, run.sweeps[0].declaration->metrics}),
+       .axes = std::make_shared<Axes>(Axes{{"device", {"cuda:0", "cuda:1", "cuda:2", "cuda:3", "cuda:4"}}}),
+       .limits = {{.metric = "latency", .maximum = 1}}});
+  const Trial trial{.readings = {{"bandwidth", 6e9}, {"latency", 0.5}},
+                    .ceiling = Ceiling{"bandwidth", 8e9, ""}};
+  for (std::size_t i = 0; i < 15; ++i) run.results[i % 5].add(trial, *run.sweeps[1].declaration);
+  EXPECT_THAT(text_of(run), testing::ContainsRegex("Copy, all 5 +500 ms +up to 500 ms +met +pass"));
 }
 
 }  // namespace

@@ -76,7 +76,7 @@ void add_host_matrices(const Report& report, std::vector<Picture>& pictures) {
   std::map<std::string, HeatMap> charts;  // By interface.
   for (const Result& result : run.results) {
     const Point point = run.point_of(result);
-    const std::string interface = point.find("interface") != nullptr ? point.word("interface") : "";
+    const std::string interface = scanned_interface(point);
     HeatMap& chart = charts[interface];
     if (chart.rows.empty())
       chart = {{"Host to host, one way" + (interface.empty() ? "" : ", over " + interface), report.label,

@@ -31,9 +31,7 @@ std::optional<Figure> figure_of(const Report& report, const Result& result, std:
   return Figure{found.value,
                 interval.low,
                 interval.high,
-                result.ceiling && result.ceiling->metric == declared.name
-                    ? std::optional(result.ceiling->value)
-                    : std::nullopt,
+                ceiling_on(result, declared),
                 ruling_of(report, result).verdict > Verdict::pass,
                 formatted("{}{}{}\n{}", report.label, report.label.empty() ? "" : ", ",
                           report.run.name_of(result), figure_text(result, declared, found)),
