@@ -108,6 +108,8 @@ Finding weigh(const Run& run, std::vector<Order> orders) {
 
 void rule_on_orders(const Run& run, Docket& docket) {
   for (std::size_t sweep = 0; sweep < run.sweeps.size(); ++sweep) {
+    // A program of the user's may have an order of its own, which is not one of GPUs.
+    if (run.sweeps[sweep].declaration->name != "collective") continue;
     const Axis* axis = find_named(*run.sweeps[sweep].axes, "order");
     if (axis == nullptr || axis->values.size() < 2) continue;
     if (const std::vector<Order> orders = orders_of(run, sweep); !orders.empty()) {

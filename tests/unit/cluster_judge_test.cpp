@@ -177,5 +177,15 @@ TEST(Orders, EqualOnesAreSeldomSaidToDiffer) {
   EXPECT_LE(false_alarms, 2);
 }
 
+TEST(Orders, AParameterOfThatNameInAUsersCommandIsNotOneOfGpus) {
+  const auto declaration = std::make_shared<Declaration>(
+      Declaration{"command", "", {count("order", 0, 9, "")}, {{"elapsed", units::time}}});
+  pitot::Run run = made_up_run(0);
+  run.add_sweep(
+      {.declaration = declaration, .axes = std::make_shared<Axes>(Axes{{"order", {Count{2}, Count{4}}}})});
+  for (Result& result : run.results) result.add({.readings = {{"elapsed", 1}}}, *declaration);
+  EXPECT_THAT(join(kinds_of(judge(run), Verdict::warn)), IsEmpty());
+}
+
 }  // namespace
 }  // namespace pitot
