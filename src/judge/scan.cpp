@@ -18,6 +18,10 @@ constexpr std::size_t witnesses = 4;
 // Past this a fault could hide among healthy pairs.
 constexpr double notable_tolerance = 0.25;
 
+// An export does not say how long a pair that was too slow was waited for. It gets this rate, which is below
+// any real one and is never shown.
+constexpr double crawl = 1;
+
 // The pairs that were measured over one interface.
 struct Network {
   std::string name;
@@ -60,12 +64,11 @@ class ScanHearing {
   double rate_of(const Result& result) const {
     if (result.ok())
       return std::ranges::max(result.samples[run_.sweep_of(result).declaration->metric_index("algbw")]);
+    if (result.problem.kind != "too-slow") return 0;
+    if (result.took == 0s) return crawl;
     const Point point = run_.point_of(result);
-    return result.problem.kind == "too-slow"
-               ? (point.get<Bytes>("size") * (point.get<Count>("repeats") + point.get<Count>("warmups")) /
-                  result.took)
-                     .per_second
-               : 0;
+    const Bytes due = point.get<Bytes>("size") * (point.get<Count>("repeats") + point.get<Count>("warmups"));
+    return (due / result.took).per_second;
   }
 
   std::map<std::string, Network> gather() {
@@ -98,7 +101,7 @@ class ScanHearing {
   void hear(const Network& network) {
     const Attribution found = attribute(run_.machines.size(), network.cells);
     const std::string healthy = measure_text(found.healthy, units::rate);
-    if (found.healthy == 0) {
+    if (found.healthy <= crawl) {
       find(Verdict::inconclusive, {},
            {"no-traffic",
             formatted("no pair of hosts could talk{}: {}", network.name,
@@ -171,7 +174,9 @@ class ScanHearing {
     for (const std::size_t host : fault.hosts) hosts.push_back(run_.machines[host].host);
     const bool bounded = std::ranges::any_of(
         fault.cells, [&](std::size_t cell) { return !run_.results[network.places[cell]].ok(); });
-    const std::string share = (bounded ? "under " : "") + percent_text(fault.share);
+    const bool untimed =
+        std::ranges::any_of(fault.cells, [&](std::size_t cell) { return network.cells[cell].rate == crawl; });
+    const std::string share = untimed ? "a fraction" : (bounded ? "under " : "") + percent_text(fault.share);
     const char* of_host =
         "Check its cable, its port on the switch, and its NIC's PCIe link (`pitot check` there).";
     const char* of_link =

@@ -4,6 +4,7 @@
 #include <set>
 
 #include <numeric>
+#include "codec/document.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "judge/attribution.hpp"
@@ -12,6 +13,7 @@
 #include "support/runs.hpp"
 #include "system/clock.hpp"
 #include "system/environment.hpp"
+#include "unit/made_up_scan.hpp"
 
 namespace pitot {
 namespace {
@@ -135,6 +137,16 @@ Words kinds_of(const Judgement& judgement, Verdict verdict) {
     if (finding.verdict == verdict) kinds.push_back(finding.problem.kind + " " + join(finding.subject, " "));
   }
   return kinds;
+}
+
+TEST(Scan, ALinkThatWasTooSlowToFinishStillFailsWhenItsExportIsRead) {
+  pitot::Run run = made_up_scan({"a", "b", "c", "d"}, 1e9);
+  run.results[0].add({.status = Status::failed, .problem = {"too-slow"}, .took = 10s},
+                     *run.sweeps[0].declaration);
+  EXPECT_THAT(kinds_of(judge(run), Verdict::fail), ElementsAre("slow-link a b"));
+  std::string exported;
+  write_document(run, judge(run), [&](std::string_view piece) { exported += piece; });
+  EXPECT_THAT(kinds_of(judge(read_document(exported)), Verdict::fail), ElementsAre("slow-link a b"));
 }
 
 TEST(Fleet, AHostWhoseGpuIsBehindOrWhoseDriverDiffersIsNamed) {
