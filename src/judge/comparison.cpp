@@ -41,7 +41,18 @@ Samples positive_samples(const Run& run, const Result& result, const std::string
   return std::ranges::all_of(samples, [](double sample) { return sample > 0; }) ? samples : Samples{};
 }
 
-// By A's main metric, or else the first that both have. A point that failed in B has no samples.
+// It ran, and its rate was 0 in every trial.
+bool stood_still(const Run& run, const Result& result, const Metric& metric) {
+  const Declaration& declaration = *run.sweep_of(result).declaration;
+  if (!result.ok() || metric.better == Better::lower ||
+      find_named(declaration.metrics, metric.name) == nullptr)
+    return false;
+  const Samples samples = result.samples[declaration.metric_index(metric.name)];
+  return !samples.empty() && std::ranges::max(samples) <= 0;
+}
+
+// By A's main metric, or else the first that both have. A point that failed or stood still in B has no
+// samples.
 std::optional<Sides> sides_of(const Run& a, const Result& in_a, const Run& b, const Result& in_b) {
   const Sweep& sweep = a.sweep_of(in_a);
   std::vector<Metric> metrics = sweep.declaration->metrics;
@@ -50,8 +61,8 @@ std::optional<Sides> sides_of(const Run& a, const Result& in_a, const Run& b, co
     const Samples of_a = positive_samples(a, in_a, metric.name);
     const Samples of_b = positive_samples(b, in_b, metric.name);
     const Metric* other = find_named(b.sweep_of(in_b).declaration->metrics, metric.name);
-    if (of_a.empty() || (in_b.ok() ? of_b.empty() || other->unit != metric.unit : !has_broken(in_b)))
-      continue;
+    const bool broke = has_broken(in_b) || stood_still(b, in_b, metric);
+    if (of_a.empty() || (!broke && (of_b.empty() || other->unit != metric.unit))) continue;
     Sides sides{
         {b.sweep_of(in_b).declaration->name, b.name_of(in_b), b.point_of(in_b), metric, estimate(of_a).value},
         of_b,

@@ -60,6 +60,14 @@ TEST(Compare, ACollapseShowsInTwoTrialsAndSoDoesADeath) {
   EXPECT_EQ(compare_runs(died, a).outcome, Outcome::passed);
 }
 
+TEST(Compare, ARateThatFellToZeroIsNotPassedOver) {
+  const auto a = measured({steady(10), steady(10)});
+  auto b = measured({steady(10), {}});
+  add_trial(b, 1, {.readings = {{"bandwidth", 0}}});
+  EXPECT_THAT(changes_of(compare_runs(a, b)), ElementsAre(Change::same, Change::slower));
+  EXPECT_EQ(compare_runs(a, b).outcome, Outcome::failed);
+}
+
 TEST(Compare, ALongerTimeIsSlower) {
   auto a = measured({steady(10)});
   auto b = measured({steady(5)});
