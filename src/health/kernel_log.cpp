@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <set>
 
 #include "core/format.hpp"
@@ -39,17 +40,19 @@ constexpr Xid xids[] = {
     {120, Verdict::fail, "its system processor failed"},
 };
 
-// The device gives one record for each read, and EPIPE where some were overwritten meanwhile.
+// The device gives one record for each read, EPIPE where some were overwritten meanwhile, and EAGAIN at its
+// end. Nothing if it cannot be read that far.
 std::optional<std::string> read_log(const Path& root) {
   const Fd log = Fd::open(root / "dev/kmsg", O_RDONLY | O_NONBLOCK);
   if (!log) return std::nullopt;
   std::string text;
   std::array<char, 8192> record;
-  for (ssize_t got = 0;
-       (got = ::read(log.get(), record.data(), record.size())) > 0 || (got < 0 && errno == EPIPE);) {
-    text.append(record.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
+  for (;;) {
+    const ssize_t got = ::read(log.get(), record.data(), record.size());
+    if (got > 0) text.append(record.data(), static_cast<std::size_t>(got));
+    if (got == 0 || (got < 0 && errno == EAGAIN)) return text;
+    if (got < 0 && errno != EPIPE && errno != EINTR) return std::nullopt;
   }
-  return text;
 }
 
 }  // namespace

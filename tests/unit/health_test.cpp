@@ -68,6 +68,11 @@ TEST_F(Health, OnlyRecentXidsOfTheHardwareCount) {
   EXPECT_THAT(brief(inspect_kernel_log(evidence)), ElementsAre("fail xid cuda:1", "warn xid cuda:0"));
 }
 
+TEST_F(Health, ALogThatOpensButCannotBeReadIsNoPass) {
+  root.write("dev/kmsg/makes-it-a-folder", "");
+  EXPECT_THAT(brief(inspect_kernel_log(evidence)), ElementsAre("warn log-unread"));
+}
+
 TEST_F(Health, AcsRedirectionAndATranslatingIommuWarnOnBareMetal) {
   // An AER capability at 0x100 that leads to ACS at 0x140, whose control register is at 0x146.
   std::string config(4096, 0);
