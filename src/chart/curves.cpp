@@ -18,8 +18,9 @@ Scale scale_across(const Curves& chart) {
   std::vector<double> places;
   places.reserve(chart.labels.size());
   for (const auto& [place, label] : chart.labels) places.push_back(place);
-  const bool crowded = places.size() > 2 && places[(places.size() - 1) / 2] - places.front() <
-                                                (places.back() - places.front()) * 0.45;
+  const bool crowded =
+      places.size() > 2 && places.front() >= 0 &&
+      places[(places.size() - 1) / 2] - places.front() < (places.back() - places.front()) * 0.45;
   const double least = crowded ? *std::ranges::upper_bound(places, 0.0) : places.front();
   return {least, places.back(), crowded, left + 10, right - 10};
 }
