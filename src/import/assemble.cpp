@@ -129,7 +129,8 @@ void add_grid(const Rows& rows, const Sweep& like, Run& run) {
     const bool lacks_main = row->trial.status == Status::ok &&
                             find_named(row->trial.readings, like.declaration->metrics[0].name) == nullptr;
     result.add(lacks_main
-                   ? Trial::failed({kinds::error, "the log lacks its " + like.declaration->metrics[0].name})
+                   ? Trial::failed({kinds::error, "the log lacks its " + like.declaration->metrics[0].name,
+                                    "Copy the log again, or import it apart from the others."})
                    : row->trial,
                *like.declaration);
   }
@@ -156,7 +157,8 @@ void apply_given(Log& log, const std::vector<Declaration>& known) {
       return !(reading.value >= 0 && reading.value < 1e30);
     };
     if (std::ranges::any_of(row.trial.readings, is_absurd))
-      row.trial = Trial::failed({kinds::error, log.source + ": a figure is out of range"});
+      row.trial = Trial::failed(
+          {kinds::error, log.source + ": a figure is out of range", "The log is damaged. Copy it again."});
     if (row.trial.status != Status::ok) row.trial.readings.clear();
   }
   if (!host.empty()) log.machine(host);

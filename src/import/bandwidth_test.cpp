@@ -49,7 +49,8 @@ class BandwidthTestReader final : public Reader {
       has_ended_ = true;
       unit_.clear();
       if (line.text.ends_with("FAIL"))
-        log_.find(Verdict::fail, line.number, {"run-died", "bandwidthTest says that it failed"});
+        log_.find(Verdict::fail, line.number,
+                  {"run-died", "bandwidthTest says that it failed", death_remedy});
     }
   }
 

@@ -23,7 +23,7 @@ class DeepSpeedReader final : public Reader {
     if (line.text.find("Namespace(") != std::string_view::npos) take_arguments(line.text);
     if (line.text.find("Validation") != std::string_view::npos &&
         line.text.find("False") != std::string_view::npos)
-      log_.find(Verdict::fail, line.number, {kinds::wrong_data, "its validation failed"});
+      log_.find(Verdict::fail, line.number, {kinds::wrong_data, "its validation failed", wrong_data_remedy});
     const auto match = speed.find(line.text);
     if (!match) return;
     const std::optional<double> figure = figure_in((*match)[2]);

@@ -103,23 +103,27 @@ Row row_of(const std::vector<const Json*>& clones, Json options, std::size_t lin
       row.trial = error == EILSEQ
                       ? wrong_trial(log, line,
                                     formatted("the job {} failed to verify its data", in_quotes(row.title)))
-                      : Trial::failed({kinds::io_error, formatted("{}:{}: {}", log.source, line, what)});
+                      : Trial::failed({kinds::io_error, formatted("{}:{}: {}", log.source, line, what),
+                                       "Look in that host's dmesg, and run the job again."});
     }
   }
   if (!sides.empty()) row.settings.push_back({"op", sides.size() > 1 ? "mixed" : sides[0]});
   if (row.trial.status != Status::ok) return row;
   if (sides.empty())
     row.trial = Trial::failed(
-        {kinds::error, formatted("{}:{}: the job {} moved no data", log.source, line, in_quotes(row.title))});
+        {kinds::error, formatted("{}:{}: the job {} moved no data", log.source, line, in_quotes(row.title)),
+         "Check its file and its size, and run it again."});
   // group_reporting adds up unlike jobs under the options of one of them, which shows in the mean request.
   const Setting* block = find_named(row.settings, "block");
   if (const Bytes* size = block != nullptr ? std::get_if<Bytes>(&block->value) : nullptr;
       size != nullptr && !sides.empty() && figures["iops"] > 100 &&
       std::abs(figures["bandwidth"] / figures["iops"] / size->as_double() - 1) > 0.2) {
     log.find(Verdict::warn, line,
-             {"mixed-jobs", formatted("the requests of {} are not of its block size, so it may be the sum of "
-                                      "unlike jobs; its settings were left out",
-                                      in_quotes(row.title))});
+             {"mixed-jobs",
+              formatted("the requests of {} are not of its block size, so it may be the sum of "
+                        "unlike jobs; its settings were left out",
+                        in_quotes(row.title)),
+              "Run it without group_reporting, or give each job new_group."});
     std::erase_if(row.settings, [](const Setting& setting) { return setting.name != "op"; });
   }
   for (const auto& [name, value] : figures) row.trial.readings.push_back({name, value});
@@ -132,7 +136,8 @@ void read_fio(const std::string& text, std::size_t line, Log& log) {
   try {
     constexpr int deepest = 32;
     const Json json = Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
-      if (depth > deepest) throw UsageError("this JSON is nested more deeply than fio's");
+      if (depth > deepest)
+        throw UsageError("this JSON is nested more deeply than fio's", "Import the file as fio wrote it.");
       return true;
     });
     // The clones of a job, from numjobs, are listed one by one unless it has group_reporting.
@@ -161,7 +166,9 @@ void read_fio(const std::string& text, std::size_t line, Log& log) {
       set_fact(log.machine(host.empty() ? unknown_host : host).versions, "fio",
                replaced(json.at("fio version").get<std::string>(), "fio-", ""));
     }
-    if (jobs.empty()) log.find(Verdict::inconclusive, line, {"no-rows", "fio ran no job"});
+    if (jobs.empty())
+      log.find(Verdict::inconclusive, line,
+               {"no-rows", "fio ran no job", "See what fio printed on its standard error."});
   } catch (const Json::exception& error) {
     throw UsageError(formatted("fio's JSON, which begins at line {}, is damaged ({})", line, error.what()),
                      "Have fio write it to a file of its own, with --output.");

@@ -69,8 +69,8 @@ void add_gpu(Machine& machine, const std::string& name, std::string_view model) 
 }
 
 Trial wrong_trial(const Log& log, std::size_t line, const std::string& what) {
-  return Trial::failed({kinds::wrong_data, formatted("{}:{}: {}", log.source, line, what),
-                        "Run it again. If the values are wrong again, take this hardware out of use."});
+  return Trial::failed(
+      {kinds::wrong_data, formatted("{}:{}: {}", log.source, line, what), wrong_data_remedy});
 }
 
 }  // namespace pitot

@@ -50,6 +50,11 @@ struct Log {
   void reject(std::size_t line, const std::string& why);
 };
 
+// The remedies of findings that several readers give.
+inline constexpr const char* wrong_data_remedy =
+    "Run it again. If the values are wrong again, take this hardware out of use.";
+inline constexpr const char* death_remedy = "Read the log around that line for the cause, and run it again.";
+
 // Sets a version or other fact, in place of one of that name.
 void set_fact(Facts& facts, const std::string& name, std::string_view value);
 // Adds the GPU unless the machine has one of that name.

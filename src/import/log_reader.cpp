@@ -81,7 +81,8 @@ Log LogReader::finish() {
   try {
     const bool whole = splitter_.finish();
     if (failure_ && log_.tools.empty() && hosts_.empty())
-      log_.find(Verdict::fail, failure_->line, {"run-died", "it has no result, and only " + failure_->text});
+      log_.find(Verdict::fail, failure_->line,
+                {"run-died", "it has no result, and only " + failure_->text, death_remedy});
     end_run();
     for (auto& [host, reader] : hosts_) log_.absorb(reader->finish(), host);
     if (json_depth_ > 0 && json_.text != "{\n")
@@ -126,7 +127,8 @@ bool LogReader::take_tagged(const Line& line) {
   if (own == hosts_.end()) {
     if (rest.text != "{" && tool_that_prints(rest.text) == nullptr) return false;
     if (hosts_.size() == most_hosts)
-      throw UsageError(formatted("it has the lines of more than {} hosts", most_hosts));
+      throw UsageError(formatted("it has the lines of more than {} hosts", most_hosts),
+                       "Split it by host, and import each part.");
     own = hosts_.emplace((*match)[1], std::make_unique<LogReader>(log_.source, log_.given)).first;
     own->second->is_of_host_ = true;
   }
@@ -149,7 +151,8 @@ bool LogReader::take_json(const Line& line) {
     return false;
   }
   if (json_.text.size() > largest_json.count)
-    throw UsageError(formatted("the JSON is larger than the limit of {}", rough_size(largest_json)));
+    throw UsageError(formatted("the JSON is larger than the limit of {}", rough_size(largest_json)),
+                     "Write it in several smaller files, and import those.");
   json_depth_ = static_cast<std::size_t>(
       std::max<std::ptrdiff_t>(0, static_cast<std::ptrdiff_t>(json_depth_) + depth_change(line.text)));
   if (json_depth_ > 0) return true;
@@ -173,9 +176,11 @@ void LogReader::begin_run(const Tool& tool, std::size_t line) {
 void LogReader::end_run() {
   std::optional<Sighting> failure = std::exchange(failure_, std::nullopt);
   if (failure && prompt_.line > 0 && prompt_.line < failure->line) {
-    log_.find(Verdict::fail, failure->line,
-              {"run-died", formatted("the command at line {} died before it printed anything: {}",
-                                     prompt_.line, failure->text)});
+    log_.find(
+        Verdict::fail, failure->line,
+        {"run-died",
+         formatted("the command at line {} died before it printed anything: {}", prompt_.line, failure->text),
+         death_remedy});
     failure.reset();
   }
   if (!reader_) return;
@@ -185,12 +190,13 @@ void LogReader::end_run() {
   const bool has_rows = log_.rows.size() > rows_before_;
   if (failure && reach == Reach::whole && has_rows) {
     log_.find(Verdict::warn, failure->line,
-              {"late-failure", formatted("{} was followed by {}", run, failure->text)});
+              {"late-failure", formatted("{} was followed by {}", run, failure->text),
+               "Its rows were read. See in the log whether that line is of this run."});
   } else if (failure) {
     log_.find(
         Verdict::fail, failure->line,
         {"run-died", formatted("{} died{}: {}", run, has_rows ? "" : " before its first row", failure->text),
-         "Read on from that line for the cause, and run it again."});
+         death_remedy});
   } else if (!has_rows && reach != Reach::nothing_due) {
     log_.find(Verdict::inconclusive, std::max(last_line_, first_line_),
               {"no-rows", run + " has no result", "It hung or was stopped, or the log was cut off."});
@@ -203,15 +209,16 @@ void LogReader::end_run() {
 
 Log read_log(const std::filesystem::path& file, const Facts& given) {
   const bool is_input = file == "-";
-  const Fd fd = is_input ? Fd(::dup(STDIN_FILENO)) : Fd::open(file, O_RDONLY);
   LogReader reader(is_input ? "standard input" : file.string(), given);
   std::string piece((256_KiB).count, 0);
+  const Fd fd = is_input ? Fd(::dup(STDIN_FILENO)) : Fd::open(file, O_RDONLY);
   for (;;) {
     const ssize_t got = fd ? ::read(fd.get(), piece.data(), piece.size()) : -1;
     if (got == 0) return reader.finish();
     if (got > 0) reader.feed({piece.data(), static_cast<std::size_t>(got)});
     if (got < 0 && errno != EINTR)
-      throw UsageError(formatted("cannot read {}: {}", file.string(), error_text(errno)));
+      throw UsageError(formatted("cannot read {}: {}", file.string(), error_text(errno)),
+                       "Check its path and its permissions.");
   }
 }
 

@@ -63,7 +63,8 @@ class NcclReader final : public Reader {
         step_is_factor_ ? static_cast<double>(last) * step_ : static_cast<double>(last) + step_;
     if (dangles || (step_ > 0 && next * 1.02 <= most_ * 1.03)) return Reach::cut;
     log_.find(Verdict::warn, last_line_,
-              {"no-footer", "the table has no footer, so rows may be missing at its end"});
+              {"no-footer", "the table has no footer, so rows may be missing at its end",
+               "Copy the log down to its \"Avg bus bandwidth\" line."});
     return Reach::unknown;
   }
 
@@ -111,7 +112,8 @@ class NcclReader final : public Reader {
         cells_.size() >= least_cells_ ? read_nccl_row(cells_, layout_) : std::nullopt;
     if (whole) {
       whole->line = cells_line_;
-      if (rows_.size() >= 500'000) throw UsageError("a table has more than 500,000 rows");
+      if (rows_.size() >= 500'000)
+        throw UsageError("a table has more than 500,000 rows", "Split it, and import each part.");
       rows_.push_back(std::move(*whole));
       least_cells_ = std::min<std::size_t>(cells_.size(), 13);
       cells_.clear();
@@ -262,7 +264,7 @@ class NcclReader final : public Reader {
     }
     if (failed_checks_ > 0 && !any_wrong)
       log_.find(Verdict::fail, failed_checks_,
-                {kinds::wrong_data, "its footer says that values were out of bounds"});
+                {kinds::wrong_data, "its footer says that values were out of bounds", wrong_data_remedy});
     if (!checked)
       log_.find(Verdict::warn, rows_[0].line,
                 {"unchecked", "its values were not checked, whatever its footer says", "Run it with -c 1."});

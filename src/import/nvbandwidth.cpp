@@ -42,9 +42,11 @@ class NvbandwidthReader final : public Reader {
       awaits_sum_ = awaits_sum_ && !cells_.empty();
     } else if (line.text.find("Invalid value when checking the pattern") != std::string_view::npos ||
                line.text.starts_with("ERROR")) {
-      log_.find(Verdict::fail, line.number,
-                {line.text.starts_with("ERROR") ? "run-died" : kinds::wrong_data,
-                 formatted("{} failed: {}", test_, in_quotes(line.text))});
+      const bool died = line.text.starts_with("ERROR");
+      log_.find(
+          Verdict::fail, line.number,
+          {died ? "run-died" : kinds::wrong_data, formatted("{} failed: {}", test_, in_quotes(line.text)),
+           died ? death_remedy : wrong_data_remedy});
     } else if (awaits_sum_ && whole_number(words_of(line.text)[0])) {
       take_cells(line);
     }

@@ -37,9 +37,12 @@ Regex::Regex(std::string_view expression) {
   code->compiled.reset(::pcre2_compile(bytes_of(expression), expression.size(), 0, &error, &place, nullptr));
   if (!code->compiled)
     throw UsageError(
-        formatted("{} is no pattern: {}, at character {}", in_quotes(expression), error_words(error), place));
+        formatted("{} is no pattern: {}, at character {}", in_quotes(expression), error_words(error), place),
+        "Write it in Perl's syntax, and in single quotes for the shell.");
   ::pcre2_pattern_info(code->compiled.get(), PCRE2_INFO_CAPTURECOUNT, &code->groups);
-  if (code->groups > most_groups) throw UsageError(formatted("a pattern has at most {} groups", most_groups));
+  if (code->groups > most_groups)
+    throw UsageError(formatted("a pattern has at most {} groups", most_groups),
+                     "Write (?:...) for those that are not figures.");
   // Where machine code may not be made, it is interpreted.
   ::pcre2_jit_compile(code->compiled.get(), PCRE2_JIT_COMPLETE);
   code_ = std::move(code);
@@ -55,7 +58,9 @@ std::optional<Match> Regex::find(std::string_view text, std::size_t from) const 
   int found = search(0);
   if (found == PCRE2_ERROR_JIT_STACKLIMIT) found = search(PCRE2_NO_JIT);
   if (found == PCRE2_ERROR_NOMATCH) return std::nullopt;
-  if (found < 0) throw UsageError("a line could not be searched: " + error_words(found));
+  if (found < 0)
+    throw UsageError("a line could not be searched: " + error_words(found),
+                     "Cut that line out or, if the pattern is yours, make it simpler.");
   const PCRE2_SIZE* ends = ::pcre2_get_ovector_pointer(data.get());
   Match match(code_->groups + 1);
   for (std::size_t group = 0; group < static_cast<std::size_t>(found); ++group) {

@@ -27,9 +27,10 @@ class ShocReader final : public Reader {
       add_gpu(log_.machine(), formatted("cuda:{}", (*match)[2]), model_ = (*match)[1]);
     if (line.text.starts_with("DP supported")) precision_ = "double";
     if (const auto match = errors.find(line.text))
-      log_.find(Verdict::fail, line.number,
-                {kinds::wrong_data,
-                 formatted("{} values came back wrong in {} precision", (*match)[1], precision_)});
+      log_.find(
+          Verdict::fail, line.number,
+          {kinds::wrong_data, formatted("{} values came back wrong in {} precision", (*match)[1], precision_),
+           wrong_data_remedy});
     if (line.text.starts_with("SP_Sten2D") || line.text.starts_with("DP_Sten2D")) take_row(line);
   }
 

@@ -96,14 +96,18 @@ void find_slowdowns(const std::vector<Comparison>& comparisons, const std::strin
     if (one.change == Change::slower) (one.b ? slower : broken).push_back(one.name);
   }
   if (const Comparison* worst = most_changed(comparisons, Change::slower)) {
-    docket.add(Verdict::fail, slower,
-               {"slower", formatted("{} is slower: {} goes from {} to {}{}", b, worst->metric.name,
-                                    measure_text(worst->a, worst->metric.unit),
-                                    measure_text(*worst->b, worst->metric.unit),
-                                    comparisons.size() > 1 ? " at worst, in " + worst->name : "")});
+    docket.add(
+        Verdict::fail, slower,
+        {"slower",
+         formatted("{} is slower: {} goes from {} to {}{}", b, worst->metric.name,
+                   measure_text(worst->a, worst->metric.unit), measure_text(*worst->b, worst->metric.unit),
+                   comparisons.size() > 1 ? " at worst, in " + worst->name : ""),
+         "Undo what differs between the two, one thing at a time."});
   }
   if (!broken.empty())
-    docket.add(Verdict::fail, broken, {"no-longer-works", b + " failed where the other was measured"});
+    docket.add(
+        Verdict::fail, broken,
+        {"no-longer-works", b + " failed where the other was measured", "`pitot report RUN` of B says why."});
   if (slower.size() + broken.size() > 0) docket.raise(Outcome::failed);
 }
 
@@ -132,7 +136,8 @@ void find_new_faults(const Run& a, const Run& b, Docket& docket) {
     };
     if (seen.verdict < Verdict::inconclusive || std::ranges::any_of(a.observations, is_like)) continue;
     docket.add(seen.verdict, {},
-               {"new-fault", formatted("B has a finding of the kind {}, and A has none", seen.problem.kind)});
+               {"new-fault", formatted("B has a finding of the kind {}, and A has none", seen.problem.kind),
+                "`pitot report RUN` of B shows it."});
     docket.raise(seen.verdict == Verdict::fail ? Outcome::failed : Outcome::inconclusive);
   }
 }
@@ -200,8 +205,10 @@ Judgement compare_runs(const Run& a, const Run& b) {
   }
   if (matching.only_in_a + matching.only_in_b > 0) {
     docket.add(Verdict::warn, {},
-               {"unshared", formatted("{} of A and {} of B have no match, and were not compared",
-                                      counted(matching.only_in_a, "point"), matching.only_in_b)});
+               {"unshared",
+                formatted("{} of A and {} of B have no match, and were not compared",
+                          counted(matching.only_in_a, "point"), matching.only_in_b),
+                "`pitot report RUN` shows what each has."});
   }
   judgement.outcome = docket.outcome();
   judgement.findings = docket.take_findings();

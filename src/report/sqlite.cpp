@@ -89,7 +89,9 @@ class Database {
 
  private:
   static void check(int code) {
-    if (code != SQLITE_OK) throw Failure(kinds::error, formatted("SQLite: {}", ::sqlite3_errstr(code)));
+    if (code != SQLITE_OK)
+      throw Failure(kinds::error, formatted("SQLite: {}", ::sqlite3_errstr(code)),
+                    "The database is built in memory. Export fewer runs, or use JSON or CSV.");
   }
 
   std::unique_ptr<sqlite3, decltype(&::sqlite3_close)> handle_{nullptr, ::sqlite3_close};
