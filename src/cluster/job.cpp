@@ -96,8 +96,8 @@ std::optional<Json> Job::receive(Instant deadline) {
   return std::nullopt;
 }
 
-// "process rank 2 with PID 0 on node n3 exited on signal 9", "PID 1234 RUNNING AT n3" and "n3: task 2:
-// Killed".
+// Open MPI says "process rank 2 with PID 0 on node n3 exited on signal 9", Hydra "PID 1234 RUNNING AT n3",
+// and Slurm "n3: task 2: Killed".
 std::optional<std::size_t> Job::blamed_in(const Words& output) const {
   for (std::size_t i = 0; i + 2 < output.size(); ++i) {
     const auto rank = whole_number(output[i + 1].substr(0, output[i + 1].find(':')));

@@ -69,7 +69,7 @@ class Job {
   const Interrupts& interrupts_;
   std::function<void()> tick_;
   std::vector<Member> members_;
-  std::string chatter_;  // The end of what else was printed.
+  std::string chatter_;  // The beginning of what else was printed.
   bool idle_ = false;
   Child child_;
   LineChannel channel_;

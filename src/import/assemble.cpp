@@ -150,8 +150,7 @@ void apply_given(Log& log, const std::vector<Declaration>& known) {
                                (own == nullptr || find_named(declaration->parameters, fact.name) != nullptr);
       const Parameter parameter = is_declared ? declaration->parameter(fact.name)
                                               : parameter_for(own != nullptr ? *own : Setting{fact.name, ""});
-      std::erase_if(row.settings, [&](const Setting& setting) { return setting.name == fact.name; });
-      row.settings.push_back({fact.name, parse_items(parameter, {fact.value}).front()});
+      set_setting(row.settings, fact.name, parse_items(parameter, {fact.value}).front());
     }
     const auto is_absurd = [](const Reading& reading) {
       return !(reading.value >= 0 && reading.value < 1e30);

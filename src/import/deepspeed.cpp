@@ -45,10 +45,7 @@ class DeepSpeedReader final : public Reader {
   Reach end() override { return has_speed_ ? Reach::whole : Reach::cut; }
 
  private:
-  void set(const std::string& name, Value value) {
-    std::erase_if(settings_, [&](const Setting& setting) { return setting.name == name; });
-    settings_.push_back({name, std::move(value)});
-  }
+  void set(const std::string& name, Value value) { set_setting(settings_, name, std::move(value)); }
 
   // In the classic sweep's names t is threads and p processes. In ds_nvme_tune's, p is threads.
   void take_name() {

@@ -62,6 +62,11 @@ void set_fact(Facts& facts, const std::string& name, std::string_view value) {
   (fact != nullptr ? *fact : facts.emplace_back(Fact{name, ""})).value = trim(value);
 }
 
+void set_setting(std::vector<Setting>& settings, const std::string& name, Value value) {
+  std::erase_if(settings, [&](const Setting& setting) { return setting.name == name; });
+  settings.push_back({name, std::move(value)});
+}
+
 void add_gpu(Machine& machine, const std::string& name, std::string_view model) {
   constexpr std::size_t most_gpus = 1024;
   if (machine.gpus.size() < most_gpus && find_named(machine.gpus, name) == nullptr)

@@ -57,6 +57,8 @@ inline constexpr const char* death_remedy = "Read the log around that line for t
 
 // Sets a version or other fact, in place of one of that name.
 void set_fact(Facts& facts, const std::string& name, std::string_view value);
+// The same for a setting.
+void set_setting(std::vector<Setting>& settings, const std::string& name, Value value);
 // Adds the GPU unless the machine has one of that name.
 void add_gpu(Machine& machine, const std::string& name, std::string_view model);
 // The trial of a point whose data came back wrong.

@@ -17,6 +17,7 @@ namespace {
 const Tool* tool_that_prints(std::string_view text) {
   static const std::vector<Regex> signatures = [] {
     std::vector<Regex> patterns;
+    // fio, which has none, is the last, so a pattern's place is its tool's.
     for (const Tool& tool : known_tools()) {
       if (tool.make != nullptr) patterns.emplace_back(tool.signature);
     }

@@ -42,10 +42,7 @@ class TensorFlowReader final : public Reader {
   Reach end() override { return has_total_ ? Reach::whole : Reach::cut; }
 
  private:
-  void set(const std::string& name, Value value) {
-    std::erase_if(row_.settings, [&](const Setting& setting) { return setting.name == name; });
-    row_.settings.push_back({name, std::move(value)});
-  }
+  void set(const std::string& name, Value value) { set_setting(row_.settings, name, std::move(value)); }
 
   void take_field(std::string_view name, std::string_view value) {
     has_begun_ = true;

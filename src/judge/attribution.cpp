@@ -201,8 +201,8 @@ class Attributor {
   }
 
   const std::vector<PairCell>& cells_;
-  std::vector<std::array<std::vector<std::size_t>, 2>>
-      sides_;  // Each host's cells as the sender, and as the receiver.
+  // Each host's cells as the sender, and as the receiver.
+  std::vector<std::array<std::vector<std::size_t>, 2>> sides_;
   std::vector<double> levels_;
   std::vector<bool> explained_;
   std::vector<std::array<double, 2>> host_levels_;

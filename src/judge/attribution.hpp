@@ -29,8 +29,8 @@ struct Attribution {
   double healthy = 0;    // The rate of a healthy pair.
   double tolerance = 0;  // By what share a link may be below that.
   std::vector<Fault> faults;
-  std::vector<std::size_t>
-      faster;  // A cell of each pair that is well above the healthy, and too few to be the measure.
+  // A cell of each pair that is well above the healthy, and too few to be the measure.
+  std::vector<std::size_t> faster;
 };
 
 Attribution attribute(std::size_t hosts, const std::vector<PairCell>& cells);

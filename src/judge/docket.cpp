@@ -17,9 +17,14 @@ void Docket::add(Verdict verdict, const Run& run, const Result& result, const Pr
   Words subject = problem.subject.empty() ? run.gpus_of(result) : problem.subject;
   std::erase(subject, "all");
   const std::string& host = run.sweep_of(result).host;
-  if (subject.empty()) subject = {run.name_of(result).substr(host.empty() ? 0 : host.size() + 2)};
+  if (subject.empty()) subject = {name_on_host(run, result)};
   const Finding finding = on_host(host, {verdict, subject, problem});
   add(verdict, finding.subject, finding.problem);
+}
+
+std::string name_on_host(const Run& run, const Result& result) {
+  const std::string& host = run.sweep_of(result).host;
+  return run.name_of(result).substr(host.empty() ? 0 : host.size() + 2);
 }
 
 Problem on_path(const Run& run, const Result& result, Problem problem) {

@@ -31,6 +31,9 @@ class Docket {
   Outcome outcome_ = Outcome::passed;
 };
 
+// The result's name without its host before it.
+std::string name_on_host(const Run& run, const Result& result);
+
 // For a problem of this one path: where GPUs will be the finding's subject, its message begins with the path.
 Problem on_path(const Run& run, const Result& result, Problem problem);
 

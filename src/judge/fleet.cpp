@@ -75,11 +75,6 @@ Member member_of(const Run& run, const Result& result) {
   return {&run, &result, found.value, 1 / found.value, {1 / ends.high, 1 / ends.low}, rough};
 }
 
-std::string path_of(const Run& run, const Result& result) {
-  const std::string& host = run.sweep_of(result).host;
-  return run.name_of(result).substr(host.empty() ? 0 : host.size() + 2);
-}
-
 // The same path with the same settings, on the same model of hardware. What pitot chose for each machine, and
 // where its files were, may differ.
 Words key_of(const Run& run, const Result& result) {
@@ -118,8 +113,8 @@ void report_laggard(const std::string& host, const Member& member, double usual_
                      (on_gpu || (sweep.declaration->name == "memory" && !run.machine_of(result).is_virtual));
   docket.add(
       fails ? Verdict::fail : Verdict::warn, {host},
-      {"behind-peers",
-       formatted("{}: {}: {} is {}, where the other hosts have about {}", host, path_of(run, result),
+      {kinds::behind,
+       formatted("{}: {}: {} is {}, where the other hosts have about {}", host, name_on_host(run, result),
                  metric.name, measure_text(member.figure, metric.unit),
                  measure_text(metric.better == Better::higher ? usual_speed : 1 / usual_speed, metric.unit)),
        "Compare its firmware's settings, power limits and cooling with theirs."});
@@ -139,7 +134,7 @@ void compare_figures(const Group& group, std::map<std::string, Standing>& standi
     standing.host = host;
     standing.share *= std::pow(share / standing.share, 1.0 / static_cast<double>(++standing.paths));
     if (standing.worst_path.empty() || share < standing.worst_share) {
-      standing.worst_path = path_of(*member.run, *member.result);
+      standing.worst_path = name_on_host(*member.run, *member.result);
       standing.worst_share = share;
     }
     if (member.speeds.high >= usual * (1 - distance) ||

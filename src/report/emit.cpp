@@ -1,8 +1,8 @@
 #include "report/emit.hpp"
 
 #include <algorithm>
-
 #include <nlohmann/json.hpp>
+
 #include "codec/json.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"

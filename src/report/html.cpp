@@ -1,4 +1,4 @@
-// One page that needs nothing else, and is let ask for nothing else.
+// One page that needs nothing else, and whose policy lets it fetch nothing.
 #include <map>
 
 #include "core/names.hpp"

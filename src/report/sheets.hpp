@@ -33,6 +33,7 @@ std::vector<Sheet> review_sheets(const Dossier& dossier);
 // What it takes to repeat the run: names and values.
 Facts provenance_of(const Run& run);
 
+// `result` is one of the run's own, and not a copy.
 const Ruling& ruling_of(const Report& report, const Result& result);
 // "bandwidth 6.10 GB/s (5.90 to 6.30 GB/s, 5 trials), 77% of 7.88 GB/s (PCIe gen4 x4)"
 std::string figure_text(const Result& result, const Metric& metric, const Estimate& found);

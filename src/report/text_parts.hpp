@@ -17,11 +17,13 @@ std::string gpu_models_text(const Machine& machine);
 std::string machine_text(const Machine& machine, const Style& style);
 // Hosts that are alike are described once.
 void write_machines(const Report& report, const Sink& sink);
+// What lay behind the files that were measured, each once.
 Words storage_texts(const Run& run);
 
 // "io op=read block=128K,256K,...,16M": a sweep as it could be typed, with long lists cut short.
 std::string sweep_text(const Sweep& sweep);
 
+// Those with more than one value.
 std::vector<const Axis*> varying_axes(const Sweep& sweep);
 // Whether the sweep varies in its two devices and nothing else, and so is best shown by `write_matrix`.
 bool is_matrix(const Sweep& sweep);

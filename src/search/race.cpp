@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
+#include "stats/ratio.hpp"
 #include "stats/stopping.hpp"
 
 namespace pitot {
@@ -17,12 +17,6 @@ constexpr double search_bias = 0.015;
 
 // Where one round is all there is.
 constexpr double assumed_noise = 0.1;
-
-std::vector<double> ratios(const std::vector<double>& a, const std::vector<double>& b) {
-  std::vector<double> each;
-  for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i) each.push_back(a[i] / b[i]);
-  return each;
-}
 
 }  // namespace
 
@@ -45,7 +39,7 @@ void Race::tell(std::size_t setting, std::optional<Observation> observation) {
 }
 
 Estimate Race::ratio(std::size_t setting, std::size_t to) const {
-  return estimate(ratios(runner_of(setting).scores, runner_of(to).scores));
+  return paired_ratio(runner_of(setting).scores, runner_of(to).scores);
 }
 
 std::vector<Race::Contender> Race::contenders() const {
@@ -63,7 +57,7 @@ std::vector<Race::Contender> Race::contenders() const {
   double freedom = 0;
   double offset = 0;
   for (Contender& one : all) {
-    const Estimate against = estimate(ratios(one.runner->scores, pace.scores));
+    const Estimate against = paired_ratio(one.runner->scores, pace.scores);
     one.fresh.mean = std::log(against.value);
     offset += (one.runner->entrant.prior->mean - one.fresh.mean) / static_cast<double>(all.size());
     if (one.runner == &pace || against.trials < 2) continue;

@@ -1,4 +1,4 @@
-// The finalists of a search, measured afresh in interleaved rounds. All figures are logarithms of scores.
+// The finalists of a search, measured afresh in interleaved rounds. Beliefs are of logarithms of scores.
 #pragma once
 
 #include <optional>
@@ -20,8 +20,8 @@ using Cost = std::pair<std::size_t, std::size_t>;
 
 struct Entrant {
   std::size_t setting = 0;
-  std::optional<Belief>
-      prior;  // From the search. One that has none is measured for comparison, and cannot win.
+  // From the search. One that has none is measured for comparison, and cannot win.
+  std::optional<Belief> prior;
   Cost cost;
   bool stays = false;  // It is wanted for its own sake, however far behind it is.
 };

@@ -19,9 +19,8 @@ struct SearchSetup {
   Space space;
   // The defaults, which are always a finalist. If they are not among the settings, this is space.size().
   std::size_t baseline = 0;
-  std::function<bool(std::size_t)> allowed = [](std::size_t) {
-    return true;
-  };  // It may change between rounds.
+  // It may change between rounds.
+  std::function<bool(std::size_t)> allowed = [](std::size_t) { return true; };
   std::function<Cost(std::size_t)> cost;
   std::uint64_t seed = 0;
   std::optional<std::size_t> final_trials;

@@ -29,8 +29,8 @@ struct StorageTarget {
 // How the kernel names a file's place.
 struct FilePlace {
   std::string path;  // Absolute, with no links.
-  std::string
-      device;  // "259:2": the block device that it is, or the one that stat gives for its file system.
+  // "259:2": the block device that it is, or the one that stat gives for its file system.
+  std::string device;
   bool is_device = false;
 };
 

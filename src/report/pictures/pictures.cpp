@@ -90,8 +90,8 @@ Facts traits_of(const Slice& slice, const Result& result, const std::string& bes
 }
 
 Labels labels_of(const std::vector<Facts>& traits, const Declaration& declaration) {
-  std::map<std::string, std::pair<std::string, bool>>
-      seen;  // The first value of each, and whether others differ.
+  // The first value of each, and whether others differ.
+  std::map<std::string, std::pair<std::string, bool>> seen;
   for (const Facts& own : traits) {
     for (const Fact& trait : own) {
       auto& [first, varies] = seen.try_emplace(trait.name, trait.value, false).first->second;
