@@ -1,3 +1,5 @@
+#include "judge/orders.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -5,7 +7,6 @@
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
-#include "judge/cluster.hpp"
 #include "stats/estimate.hpp"
 #include "stats/stopping.hpp"
 

@@ -1,3 +1,5 @@
+#include "judge/scan.hpp"
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -6,7 +8,6 @@
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "judge/attribution.hpp"
-#include "judge/cluster.hpp"
 #include "stats/stopping.hpp"
 
 namespace pitot {

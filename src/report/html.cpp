@@ -4,6 +4,7 @@
 #include "core/names.hpp"
 #include "report/formats.hpp"
 #include "report/pictures/pictures.hpp"
+#include "report/provenance.hpp"
 #include "report/sheets.hpp"
 #include "report/text_parts.hpp"
 

@@ -3,6 +3,7 @@
 #include "core/format.hpp"
 #include "core/names.hpp"
 #include "report/formats.hpp"
+#include "report/provenance.hpp"
 #include "report/sheets.hpp"
 #include "report/text_parts.hpp"
 

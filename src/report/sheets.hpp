@@ -30,8 +30,6 @@ struct Sheet {
 std::vector<Sheet> result_sheets(const Report& report);
 // The comparison, what changed, and the ranking of the hosts, as far as there are any.
 std::vector<Sheet> review_sheets(const Dossier& dossier);
-// What it takes to repeat the run: names and values.
-Facts provenance_of(const Run& run);
 
 // `result` is one of the run's own, and not a copy.
 const Ruling& ruling_of(const Report& report, const Result& result);

@@ -3,6 +3,7 @@
 
 #include "core/format.hpp"
 #include "core/names.hpp"
+#include "report/provenance.hpp"
 #include "report/sheets.hpp"
 #include "report/text_parts.hpp"
 
@@ -73,10 +74,7 @@ std::string order_text(const Report& report) {
 void write_run(const Report& report, const Sink& sink) {
   const Run& run = report.run;
   write_machines(report, sink);
-  Words well;
-  for (const Finding& seen : run.observations) {
-    if (seen.verdict == Verdict::pass) add_once(well, seen.problem.message);
-  }
+  const Words well = all_well_texts(run);
   if (!well.empty())
     sink(labelled(report.style, run.is_import() ? "Read" : "Health",
                   run.is_import() ? subject_text(well) : join(well, "; ")));

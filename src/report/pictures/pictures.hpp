@@ -52,6 +52,8 @@ void add_ratios(const Dossier& dossier, std::vector<Picture>& pictures);
 void add_timelines(const Slice& slice, std::vector<Picture>& pictures);
 // Of the two longest axes.
 void add_heat_map(const Slice& slice, std::vector<Picture>& pictures);
+// Of a scan.
+Picture network_of(const Report& report);
 void add_host_matrices(const Report& report, std::vector<Picture>& pictures);
 
 }  // namespace pitot

@@ -1,0 +1,11 @@
+// Whether a run measured all that it was asked to.
+#pragma once
+
+#include "judge/docket.hpp"
+
+namespace pitot {
+
+// Raises the outcome where something that was asked for is missing, so that doing no work is never a pass.
+void rule_on_coverage(const Run& run, Docket& docket);
+
+}  // namespace pitot
