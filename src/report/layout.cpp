@@ -19,6 +19,11 @@ std::string_view first_characters(std::string_view text, std::size_t count) {
   return text;
 }
 
+// It looks no further than the room, so that folding a long text takes linear time.
+bool fits(std::string_view text, std::size_t room) {
+  return first_characters(text, room).size() == text.size();
+}
+
 // As much as fits. Where that is not all, it ends after a space, comma or slash, if one is near.
 std::string_view first_piece(std::string_view text, std::size_t room) {
   const std::string_view head = first_characters(text, room);
@@ -45,7 +50,7 @@ Words folded(std::string_view text, std::size_t room) {
   do {
     text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
     const std::size_t space = first_characters(text, room + 1).rfind(' ');
-    const bool ends_at_space = space != std::string_view::npos && width_of(text) > room;
+    const bool ends_at_space = space != std::string_view::npos && !fits(text, room);
     lines.emplace_back(ends_at_space ? text.substr(0, space) : first_piece(text, room));
     text.remove_prefix(lines.back().size());
   } while (text.find_first_not_of(' ') != std::string_view::npos);
@@ -61,7 +66,7 @@ std::string wrapped_for_shell(const std::string& lead, std::size_t indent, std::
   std::string result = lead;
   std::string_view rest = whole;
   bool quoted = false;
-  for (std::size_t room = page_width - indent; width_of(rest) > room; room = page_width - 1) {
+  for (std::size_t room = page_width - indent; !fits(rest, room); room = page_width - 1) {
     std::string_view piece = first_piece(rest, room - 2);
     bool escaping = false;
     for (const char c : piece) {
