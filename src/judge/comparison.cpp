@@ -155,7 +155,12 @@ void rule_on_versus(const Run& run, Judgement& judgement, Docket& docket) {
   const std::size_t points = run.results.size() / 2;
   for (std::size_t i = 0; i < points; ++i) {
     std::optional<Sides> sides = sides_of(run, run.results[i], run, run.results[points + i]);
-    if (!sides || !sides->comparison.b) continue;
+    if (!sides) continue;
+    if (!sides->comparison.b) {
+      // A failure has a finding of its own, and a standstill has none.
+      if (run.results[points + i].ok()) judgement.comparisons.push_back(std::move(sides->comparison));
+      continue;
+    }
     const Estimate ratio = paired_ratio(sides->over, sides->under);
     sides->take(ratio, confirmed_change(*sides, ratio));
     const Change change = sides->comparison.change;

@@ -66,6 +66,12 @@ TEST(Compare, ARateThatFellToZeroIsNotPassedOver) {
   add_trial(b, 1, {.readings = {{"bandwidth", 0}}});
   EXPECT_THAT(changes_of(compare_runs(a, b)), ElementsAre(Change::same, Change::slower));
   EXPECT_EQ(compare_runs(a, b).outcome, Outcome::failed);
+
+  auto paired = measured({steady(10)});
+  paired.add_sweep(paired.sweeps[0]);
+  paired.versus = true;
+  paired.results[1].add({.readings = {{"bandwidth", 0}}}, *paired.sweeps[0].declaration);
+  EXPECT_EQ(judge(paired).outcome, Outcome::failed);
 }
 
 TEST(Compare, ALongerTimeIsSlower) {
