@@ -30,7 +30,8 @@ TEST_F(Drives, SeveralRunAtOnceAndAreReportedApartAndTogether) {
   double slowest = 1e30;
   for (const auto& part : result["parts"]) slowest = std::min(slowest, metric_of(part, "bandwidth"));
   EXPECT_NEAR(metric_of(result, "bandwidth") / slowest, 3, 1e-6);
-  EXPECT_THAT(run("pitot report").out, AllOf(HasSubstr("together"), HasSubstr("work/b ")));
+  // A long path is folded in its column, so only its end is sure to be whole.
+  EXPECT_THAT(run("pitot report").out, testing::ContainsRegex("\ntogether .*[/\n]b[ \n]"));
   EXPECT_THAT(contents(work / "out.csv"), HasSubstr("part_3,part_3_value"));
   EXPECT_THAT(run("pitot run io dir=a:c").err, HasSubstr("work/c does not exist"));
 }
