@@ -1,6 +1,8 @@
 #include "device/patterns.hpp"
 
+#include <algorithm>
 #include <cstring>
+#include <limits>
 #include <numeric>
 
 #include "core/random.hpp"
@@ -26,16 +28,16 @@ void Patterns::clear() {
   queue_.finish();
 }
 
-std::uint32_t Patterns::take_sum() {
+std::uint64_t Patterns::take_count() {
   queue_.copy({mirror_.get()}, {tally_.get()}, mirror_->size());
   queue_.finish();
   const auto* words = reinterpret_cast<const std::uint32_t*>(mirror_->data());
-  const std::uint32_t sum = std::accumulate(words, words + pieces(mirror_->size(), 4_B), 0U);
+  const std::uint64_t sum = std::accumulate(words, words + pieces(mirror_->size(), 4_B), std::uint64_t{0});
   clear();
   return sum;
 }
 
-std::uint32_t Patterns::run(Kernel kernel, Buffer& buffer, Pattern pattern) {
+std::uint64_t Patterns::run(Kernel kernel, Buffer& buffer, Pattern pattern) {
   if (buffer.data() != nullptr) {
     std::array<Word, words_per_line> tally{};
     host_kernel(kernel, Isa::portable)(reinterpret_cast<Word*>(buffer.data()), nullptr, nullptr, tally.data(),
@@ -48,13 +50,16 @@ std::uint32_t Patterns::run(Kernel kernel, Buffer& buffer, Pattern pattern) {
                  .size = round_down(buffer.size(), 4_B),
                  .scale = pattern.scale,
                  .offset = pattern.offset});
-  return take_sum();
+  return take_count();
 }
 
-std::uint32_t Patterns::fill(Buffer& buffer, Pattern pattern) { return run(Kernel::fill, buffer, pattern); }
+std::uint32_t Patterns::fill(Buffer& buffer, Pattern pattern) {
+  return static_cast<std::uint32_t>(run(Kernel::fill, buffer, pattern));
+}
 
 std::uint32_t Patterns::count_wrong(Buffer& buffer, Pattern pattern) {
-  return run(Kernel::count_wrong, buffer, pattern);
+  constexpr std::uint64_t most = std::numeric_limits<std::uint32_t>::max();
+  return static_cast<std::uint32_t>(std::min(run(Kernel::count_wrong, buffer, pattern), most));
 }
 
 }  // namespace pitot

@@ -24,15 +24,17 @@ class Patterns {
 
   // Returns the sum of the words that it wrote.
   std::uint32_t fill(Buffer& buffer, Pattern pattern);
-  // Leaves out a last part of less than a word.
+  // Leaves out a last part of less than a word, and counts no higher than 2^32 - 1.
   std::uint32_t count_wrong(Buffer& buffer, Pattern pattern);
 
-  // For other kernels to add to. `take_sum` returns what has been added, and clears it.
+  // For other kernels to add to. Both of the next return what has been added, and clear it: a checksum is
+  // modulo 2^32, and a count must not be.
   Buffer& tally() { return *tally_; }
-  std::uint32_t take_sum();
+  std::uint32_t take_sum() { return static_cast<std::uint32_t>(take_count()); }
+  std::uint64_t take_count();
 
  private:
-  std::uint32_t run(Kernel kernel, Buffer& buffer, Pattern pattern);
+  std::uint64_t run(Kernel kernel, Buffer& buffer, Pattern pattern);
   void clear();
 
   Queue& queue_;

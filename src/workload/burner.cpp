@@ -42,7 +42,7 @@ Burner::Batch Burner::run(std::size_t products, const std::function<void()>& mea
   }
   gate.reset();
   meanwhile();
-  Batch batch{.wrong = patterns_.take_sum()};
+  Batch batch{.wrong = patterns_.take_count()};
   for (std::size_t i = 0; i < events.size(); i += 2) batch.time += events[i + 1]->since(*events[i]);
   return batch;
 }

@@ -147,6 +147,16 @@ TEST_P(DeviceContract, APatternIsSummedAndItsWrongWordsAreCounted) {
   EXPECT_EQ(patterns->count_wrong(*upload(words), pattern), 2U);
 }
 
+// A stuck bit spoils half of all words, which in 32 GiB is 2^32. Here two workers have counted those already.
+TEST_P(DeviceContract, ACountOfWrongWordsDoesNotWrapToZero) {
+  const auto buffer = device->allocate(4_KiB, Memory::device);
+  const Pattern pattern = Pattern::from_seed(5);
+  patterns->fill(*buffer, pattern);
+  const auto counts = upload({1U << 31, 1U << 31});
+  queue->copy({&patterns->tally()}, {counts.get()}, counts->size());
+  EXPECT_EQ(patterns->count_wrong(*buffer, pattern), 0xffffffffU);
+}
+
 TEST_P(DeviceContract, AQueueWaitsForAnotherQueuesEvent) {
   const auto first = device->allocate(2_MiB, Memory::device);
   const auto second = device->allocate(4_KiB, Memory::device);

@@ -20,11 +20,12 @@ KERNEL(fill) {
   TALLY(sum);
 }
 
-// Tallies the words of `a` that are not the pattern.
+// Tallies the words of `a` that are not the pattern. A worker's count stops at the largest word, and never
+// wraps to 0.
 KERNEL(count_wrong) {
-  Word wrong = 0;
+  Index wrong = 0;
   FOR_EACH(i, words) { wrong += a[i] != pattern_word(i, scale, offset) ? 1U : 0U; }
-  TALLY(wrong);
+  TALLY(wrong >> 32 != 0 ? 0xffffffffU : (Word)wrong);
 }
 
 // Tallies the sum of `a`.
