@@ -7,15 +7,10 @@
 #include "common/stream_backend.hpp"
 #include "core/format.hpp"
 #include "cuda/images.hpp"
-#include "system/library.hpp"
+#include "device/vendor_library.hpp"
 #include "topology/pci_bus.hpp"
 
-// Each function is looked up on its first use.
-#define CUDA_TRY(function, ...)                                   \
-  [&] {                                                           \
-    static auto* const imported = PITOT_NEED(library_, function); \
-    return imported(__VA_ARGS__);                                 \
-  }()
+#define CUDA_TRY(function, ...) PITOT_VENDOR_CALL(library_, function, __VA_ARGS__)
 #define CUDA(function, ...) check(CUDA_TRY(function, __VA_ARGS__), #function)
 
 namespace pitot {
@@ -202,9 +197,6 @@ class CudaApi final : public StreamApi {
 
 void pitot_make_backend(std::unique_ptr<pitot::Backend>& backend) {
   using namespace pitot;
-  Available<Library> library = Library::open({"libcuda.so.1"});
-  if (!library)
-    throw Failure(kinds::absent, "there is no NVIDIA driver (" + library.problem().message + ")",
-                  "Install NVIDIA's driver.");
-  backend = make_stream_backend("cuda", std::make_unique<CudaApi>(std::move(*library)));
+  Library library = open_vendor_library("NVIDIA driver", {"libcuda.so.1"}, "Install NVIDIA's driver.");
+  backend = make_stream_backend("cuda", std::make_unique<CudaApi>(std::move(library)));
 }

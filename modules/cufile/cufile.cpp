@@ -8,14 +8,10 @@
 #include <deque>
 
 #include "core/format.hpp"
+#include "device/vendor_library.hpp"
 #include "storage/direct_storage.hpp"
-#include "system/library.hpp"
 
-#define CUFILE(function, ...)                                     \
-  [&] {                                                           \
-    static auto* const imported = PITOT_NEED(library_, function); \
-    return imported(__VA_ARGS__);                                 \
-  }()
+#define CUFILE(function, ...) PITOT_VENDOR_CALL(library_, function, __VA_ARGS__)
 
 namespace pitot {
 namespace {
@@ -199,9 +195,7 @@ void pitot_make_direct_storage(std::unique_ptr<pitot::DirectStorage>& storage) {
   using namespace pitot;
   // Or it leaves cufile.log in the working directory.
   ::setenv("CUFILE_LOGFILE_PATH", "/dev/null", 0);
-  Available<Library> library = Library::open({"libcufile.so.0", "/usr/local/cuda/lib64/libcufile.so.0"});
-  if (!library)
-    throw Failure(kinds::absent, "there is no cuFile (" + library.problem().message + ")",
-                  "Install NVIDIA's libcufile, or use target=device.");
-  storage = std::make_unique<Cufile>(std::move(*library));
+  Library library = open_vendor_library("cuFile", {"libcufile.so.0", "/usr/local/cuda/lib64/libcufile.so.0"},
+                                        "Install NVIDIA's libcufile, or use target=device.");
+  storage = std::make_unique<Cufile>(std::move(library));
 }

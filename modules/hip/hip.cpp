@@ -10,16 +10,11 @@
 #include "common/kernel_source.hpp"
 #include "common/stream_backend.hpp"
 #include "core/format.hpp"
+#include "device/vendor_library.hpp"
 #include "system/environment.hpp"
-#include "system/library.hpp"
 #include "topology/pci_bus.hpp"
 
-// Each function is looked up on its first use.
-#define HIP_TRY(function, ...)                                    \
-  [&] {                                                           \
-    static auto* const imported = PITOT_NEED(library_, function); \
-    return imported(__VA_ARGS__);                                 \
-  }()
+#define HIP_TRY(function, ...) PITOT_VENDOR_CALL(library_, function, __VA_ARGS__)
 #define HIP(function, ...) check(HIP_TRY(function, __VA_ARGS__), #function)
 
 namespace pitot {
@@ -186,9 +181,6 @@ void pitot_make_backend(std::unique_ptr<pitot::Backend>& backend) {
     throw Failure(kinds::absent, "there is no AMD compute driver (/dev/kfd)",
                   "Install amdgpu and ROCm; a container needs --device /dev/kfd.");
   }
-  Available<Library> library = Library::open(versions_of("libamdhip64.so"));
-  if (!library)
-    throw Failure(kinds::absent, "there is no HIP runtime (" + library.problem().message + ")",
-                  "Install ROCm.");
-  backend = make_stream_backend("hip", std::make_unique<HipApi>(std::move(*library)));
+  Library library = open_vendor_library("HIP runtime", versions_of("libamdhip64.so"), "Install ROCm.");
+  backend = make_stream_backend("hip", std::make_unique<HipApi>(std::move(library)));
 }

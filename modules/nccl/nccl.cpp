@@ -6,7 +6,7 @@
 
 #include "comm/communicator.hpp"
 #include "core/format.hpp"
-#include "system/library.hpp"
+#include "device/vendor_library.hpp"
 
 #define NCCL(function, ...) api_->check(api_->function##_(__VA_ARGS__), #function)
 #define IMPORT(function) decltype(function)* const function##_ = PITOT_NEED(library, function)
@@ -158,13 +158,9 @@ class NcclCommunicator final : public Communicator {
 
 class Nccl final : public GpuCollectives {
  public:
-  explicit Nccl(const Words& names) {
-    Available<Library> library = Library::open(names);
-    if (!library)
-      throw Failure(kinds::absent, "there is no NCCL or RCCL (" + library.problem().message + ")",
-                    "Install it, or put its folder on LD_LIBRARY_PATH.");
-    api_ = std::make_shared<Api>(Api{std::move(*library)});
-  }
+  explicit Nccl(const Words& names)
+      : api_(std::make_shared<Api>(Api{open_vendor_library(
+            "NCCL or RCCL", names, "Install it, or put its folder on LD_LIBRARY_PATH.")})) {}
 
   std::string version() const override {
     int number = 0;

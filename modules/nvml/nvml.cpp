@@ -10,7 +10,7 @@
 
 #include "core/format.hpp"
 #include "device/backend.hpp"
-#include "system/library.hpp"
+#include "device/vendor_library.hpp"
 #include "topology/pci_bus.hpp"
 
 #define NVML_TRY(function, ...)                                                         \
@@ -193,9 +193,6 @@ class NvmlMonitor final : public Monitor {
 
 void pitot_make_monitor(std::unique_ptr<pitot::Monitor>& monitor) {
   using namespace pitot;
-  Available<Library> library = Library::open({"libnvidia-ml.so.1"});
-  if (!library)
-    throw Failure(kinds::absent, "there is no NVML (" + library.problem().message + ")",
-                  "It comes with NVIDIA's driver.");
-  monitor = std::make_unique<NvmlMonitor>(std::move(*library));
+  Library library = open_vendor_library("NVML", {"libnvidia-ml.so.1"}, "It comes with NVIDIA's driver.");
+  monitor = std::make_unique<NvmlMonitor>(std::move(library));
 }

@@ -8,14 +8,9 @@
 #include <type_traits>
 
 #include "core/format.hpp"
-#include "system/library.hpp"
+#include "device/vendor_library.hpp"
 
-// Each function is looked up on its first use.
-#define CL_TRY(function, ...)                                             \
-  [&] {                                                                   \
-    static auto* const imported = PITOT_NEED(opencl_library(), function); \
-    return imported(__VA_ARGS__);                                         \
-  }()
+#define CL_TRY(function, ...) PITOT_VENDOR_CALL(opencl_library(), function, __VA_ARGS__)
 #define CL(function, ...) check_opencl(CL_TRY(function, __VA_ARGS__), #function)
 // For the functions that return what they make, and put their status in a last argument.
 #define CL_MAKE(function, ...)                           \
@@ -29,10 +24,10 @@
 namespace pitot {
 
 inline const Library& opencl_library() {
-  static const Available<Library> library = Library::open({"libOpenCL.so.1"});
-  if (library) return *library;
-  throw Failure(kinds::absent, "there is no OpenCL loader (" + library.problem().message + ")",
-                "Install your GPU's OpenCL driver, or pocl-opencl-icd to use the CPU.");
+  static const Library library =
+      open_vendor_library("OpenCL loader", {"libOpenCL.so.1"},
+                          "Install your GPU's OpenCL driver, or pocl-opencl-icd to use the CPU.");
+  return library;
 }
 
 inline void check_opencl(cl_int status, const char* call) {

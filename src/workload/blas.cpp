@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <optional>
 #include "core/format.hpp"
-#include "system/library.hpp"
+#include "device/vendor_library.hpp"
 
 namespace pitot {
 namespace {
@@ -22,13 +22,6 @@ const ElementType& element(const char* name) { return *find_named(element_types,
 [[noreturn]] void lacks(const std::string& who, const Precision& precision) {
   throw Failure(kinds::absent, formatted("{} has no precision={}", who, precision.name),
                 "Use precision=single.");
-}
-
-Library load(const char* title, const Words& names, const char* remedy) {
-  Available<Library> library = Library::open(names);
-  if (!library)
-    throw Failure(kinds::absent, formatted("there is no {} ({})", title, library.problem().message), remedy);
-  return *library;
 }
 
 // What a library's status codes mean.
@@ -89,7 +82,7 @@ class Cublas final : public Vendor {
     Words names{"libcublas.so.13", "libcublas.so.12", "libcublas.so.11",
                 "/usr/local/cuda/lib64/libcublas.so"};
     const char* remedy = "Install the cuBLAS that suits the driver, or put its folder on LD_LIBRARY_PATH.";
-    library_ = load("cuBLAS", names, remedy);
+    library_ = open_vendor_library("cuBLAS", names, remedy);
     void* handle = nullptr;
     for (const std::string& name : names) {
       const Available<Library> other = Library::open({name});
@@ -133,10 +126,10 @@ class Rocblas final : public Vendor {
  public:
   Rocblas(const Station& place, const Precision& wanted)
       : Vendor(place, wanted, {"rocBLAS", {2}, {5}}),
-        library_(load("rocBLAS",
-                      {"librocblas.so", "librocblas.so.5", "librocblas.so.4", "librocblas.so.3",
-                       "librocblas.so.0", "/opt/rocm/lib/librocblas.so"},
-                      "Install ROCm's rocblas package.")),
+        library_(open_vendor_library("rocBLAS",
+                                     {"librocblas.so", "librocblas.so.5", "librocblas.so.4",
+                                      "librocblas.so.3", "librocblas.so.0", "/opt/rocm/lib/librocblas.so"},
+                                     "Install ROCm's rocblas package.")),
         gemm_(library_.need<Gemm>("rocblas_gemm_ex")) {
     if (is("tf32")) lacks("rocBLAS", precision);
     void* stream = station.queue().native_stream();
@@ -178,7 +171,8 @@ class Clblast final : public Vendor {
  public:
   Clblast(const Station& place, const Precision& wanted)
       : Vendor(place, wanted, {"CLBlast", {-2044, -2045}, {-4, -6}}),
-        library_(load("CLBlast", {"libclblast.so.1"}, "Install it: apt-get install libclblast1.")) {
+        library_(
+            open_vendor_library("CLBlast", {"libclblast.so.1"}, "Install it: apt-get install libclblast1.")) {
     if (is("tf32") || is("bf16")) lacks("CLBlast", precision);
   }
 
@@ -209,8 +203,8 @@ class Openblas final : public Vendor {
  public:
   Openblas(const Station& place, const Precision& wanted, std::size_t threads)
       : Vendor(place, wanted, {"OpenBLAS"}),
-        library_(load("OpenBLAS", {"libopenblas.so.0", "libopenblasp.so.0"},
-                      "Install it: apt-get install libopenblas0-pthread.")) {
+        library_(open_vendor_library("OpenBLAS", {"libopenblas.so.0", "libopenblasp.so.0"},
+                                     "Install it: apt-get install libopenblas0-pthread.")) {
     if (is("tf32") || is("half") || (is("bf16") && library_.find<void()>("cblas_sbgemm") == nullptr))
       lacks("this OpenBLAS", precision);
     library_.need<void(int)>("openblas_set_num_threads")(static_cast<int>(threads));
