@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <utility>
-#include "core/problem.hpp"
 
 namespace pitot {
 
@@ -14,14 +13,6 @@ Ring::Ring(Device& device, Bytes stride, std::size_t buffers)
       copies_(buffers) {
   const Bytes address{reinterpret_cast<std::uintptr_t>(pinned_->data())};
   host_ = {pinned_->data() + (round_up(address, 4_KiB) - address).count, twin_->size().count};
-}
-
-Ring::~Ring() {
-  try {
-    await_all();
-  } catch (const Failure&) {
-    return;  // The device's first failure has been reported.
-  }
 }
 
 Spot Ring::host_spot(std::size_t index) const {

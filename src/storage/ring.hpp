@@ -4,17 +4,13 @@
 #include <span>
 #include <vector>
 
-#include "device/device.hpp"
+#include "device/drain.hpp"
 
 namespace pitot {
 
 class Ring {
  public:
   Ring(Device& device, Bytes stride, std::size_t buffers);
-  Ring(const Ring&) = delete;
-  Ring& operator=(const Ring&) = delete;
-  // Waits for the copies under way.
-  ~Ring();
 
   // Aligned for direct I/O.
   std::span<std::byte> host() const { return host_; }
@@ -42,6 +38,7 @@ class Ring {
   std::span<std::byte> host_;
   std::unique_ptr<Queue> queue_;
   std::vector<std::unique_ptr<Event>> copies_;
+  Drain drain_{*queue_};
 };
 
 }  // namespace pitot

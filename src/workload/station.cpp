@@ -4,8 +4,6 @@
 #include <cstring>
 #include <numeric>
 
-#include "core/problem.hpp"
-
 namespace pitot {
 namespace {
 
@@ -67,13 +65,5 @@ double Station::sum(double own) const {
 }
 
 double Station::most(double own) const { return std::ranges::max(gather(own)); }
-
-Drain::~Drain() {
-  try {
-    queue_.finish();
-  } catch (const Failure&) {
-    return;  // Whoever needed the work has waited for it, and been told.
-  }
-}
 
 }  // namespace pitot

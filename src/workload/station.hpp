@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "comm/communicator.hpp"
-#include "device/device.hpp"
+#include "device/drain.hpp"
 
 namespace pitot {
 
@@ -51,18 +51,6 @@ class Station {
   Device& device_;
   World* world_;
   std::unique_ptr<Queue> queue_;
-};
-
-// Waits for a queue when it goes. As the last member or local, it keeps buffers alive for the work on them.
-class Drain {
- public:
-  explicit Drain(Queue& queue) : queue_(queue) {}
-  Drain(const Drain&) = delete;
-  Drain& operator=(const Drain&) = delete;
-  ~Drain();
-
- private:
-  Queue& queue_;
 };
 
 }  // namespace pitot

@@ -1,0 +1,26 @@
+// Waits for a queue when it goes. As the last member or local, it keeps buffers alive for the work on them.
+#pragma once
+
+#include "core/problem.hpp"
+#include "device/device.hpp"
+
+namespace pitot {
+
+class Drain {
+ public:
+  explicit Drain(Queue& queue) : queue_(queue) {}
+  Drain(const Drain&) = delete;
+  Drain& operator=(const Drain&) = delete;
+  ~Drain() {
+    try {
+      queue_.finish();
+    } catch (const Failure&) {
+      return;  // Whoever needed the work has waited for it, and been told.
+    }
+  }
+
+ private:
+  Queue& queue_;
+};
+
+}  // namespace pitot
