@@ -5,8 +5,6 @@
 
 #include "core/format.hpp"
 #include "core/names.hpp"
-#include "core/quantity.hpp"
-#include "plan/sizes.hpp"
 
 namespace pitot {
 namespace {
@@ -44,65 +42,6 @@ std::vector<PlanPath> read_paths(const Json& stops, const Json& chunks) {
     for (const Json& stop : stops[i]) path.stops.push_back(whole(stop, what, 0, most_chunks));
   }
   return paths;
-}
-
-// The sizes on each line that has any, with its number. Headings above them, and a label before them, are
-// passed over.
-std::vector<std::pair<std::size_t, std::vector<Bytes>>> rows_in(const std::string& text) {
-  const bool is_json = trim(text).starts_with('[');
-  std::vector<std::pair<std::size_t, std::vector<Bytes>>> rows;
-  std::size_t number = 0;
-  bool is_open = false;
-  for (std::string line : split(text, '\n')) {
-    ++number;
-    line.resize(std::min(line.find('#'), line.size()));
-    const bool has_semicolons = line.find_first_of(";\t") != std::string::npos && !is_json;
-    std::ranges::replace_if(
-        line, [&](char c) { return c == '"' || c == '[' || c == ';' || (c == ',' && !has_semicolons); }, ' ');
-    Words words = words_of(replaced(line, "]", " ] "));
-    const auto is_label = [&](const std::string& word) { return !is_json && word[0] > '9'; };
-    if (rows.empty() && words.size() > 1 && is_label(words[0]) && is_label(words[1])) continue;
-    if (!words.empty() && is_label(words[0])) words.erase(words.begin());
-    for (const std::string& word : words) {
-      if (word != "]" && !is_open) rows.emplace_back(number, std::vector<Bytes>{});
-      is_open = word != "]";
-      if (!is_open) continue;
-      try {
-        rows.back().second.push_back(parse_size(word));
-      } catch (const UsageError& error) {
-        throw error.at(formatted("line {}", number));
-      }
-    }
-    is_open = is_open && is_json;
-  }
-  if (is_open) throw UsageError("its last list is not closed", "It was cut off.");
-  return rows;
-}
-
-PairTable<Bytes> size_table(const std::string& text, Movement type, std::size_t gpus, std::size_t root) {
-  if (type == Movement::broadcast) throw UsageError("a broadcast has one size, and no table", "Give --size.");
-  const auto rows = rows_in(text);
-  const bool is_list = rows.size() == 1 && type != Movement::all2all;
-  if (!is_list && rows.size() != gpus)
-    throw UsageError(
-        formatted("it has {} of sizes, and there are {}", counted(rows.size(), "row"), counted(gpus, "GPU")));
-  PairTable<Bytes> table(gpus, std::vector<Bytes>(gpus));
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    const auto& [line, sizes] = rows[row];
-    if (sizes.size() != gpus)
-      throw UsageError(formatted("line {}: it has {}, and there are {}", line, counted(sizes.size(), "size"),
-                                 counted(gpus, "GPU")));
-    for (std::size_t column = 0; column < gpus; ++column) {
-      const std::size_t from = !is_list ? row : (type == Movement::gather ? column : root);
-      const std::size_t to = is_list && type == Movement::gather ? root : column;
-      if (sizes[column] > 0_B && !has_share(type, root, from, to))
-        throw UsageError(formatted("line {}: a {} with the root {} sends nothing from GPU {} to GPU {}", line,
-                                   spelling(type), root, from, to));
-      table[from][to] = sizes[column];
-    }
-  }
-  check_total(total_of(table, type, root));
-  return table;
 }
 
 }  // namespace
@@ -164,15 +103,6 @@ std::string plan_text(const Plan& plan) {
       spelling(plan.type), plan.gpus,
       plan.type == Movement::all2all ? "" : formatted("  \"main_gpu\": {},\n", plan.root), plan.steps(),
       plan.chunks, join(stops, ",\n    "), Json(chunks).dump());
-}
-
-PairTable<Bytes> read_size_table(const Path& file, Movement type, std::size_t gpus, std::size_t root) {
-  const std::string text = read_text(file, 1_MiB);
-  try {
-    return size_table(text, type, gpus, root);
-  } catch (const UsageError& error) {
-    throw error.at(file);
-  }
 }
 
 }  // namespace pitot

@@ -31,13 +31,4 @@ Relays place_relays(const Plan& plan, std::span<const Hop> hops, const Timing& t
   return relays;
 }
 
-Timing timing_by_steps(std::span<const Hop> hops) {
-  Timing timing;
-  for (const Hop& hop : hops) {
-    timing.starts.push_back(static_cast<double>(hop.step));
-    timing.ends.push_back(timing.finish = timing.starts.back() + 1);
-  }
-  return timing;
-}
-
 }  // namespace pitot

@@ -19,7 +19,4 @@ struct Relays {
 // broadcast needs none: its GPUs relay from their outputs.
 Relays place_relays(const Plan& plan, std::span<const Hop> hops, const Timing& timing);
 
-// For where there is no network to ask: each step takes the same time.
-Timing timing_by_steps(std::span<const Hop> hops);
-
 }  // namespace pitot

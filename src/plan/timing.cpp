@@ -115,6 +115,15 @@ Timing timing_of(std::span<const Hop> hops, const Network& network, Mode mode, d
   return timing;
 }
 
+Timing timing_by_steps(std::span<const Hop> hops) {
+  Timing timing;
+  for (const Hop& hop : hops) {
+    timing.starts.push_back(static_cast<double>(hop.step));
+    timing.ends.push_back(timing.finish = timing.starts.back() + 1);
+  }
+  return timing;
+}
+
 std::vector<double> loads_of(std::span<const Hop> hops, const Network& network) {
   std::vector<double> loads(network.channels.size());
   for (const Hop& hop : hops) {

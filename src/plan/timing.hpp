@@ -22,6 +22,9 @@ struct Timing {
 Timing timing_of(std::span<const Hop> hops, const Network& network, Mode mode = Mode::async,
                  double issue = 0);
 
+// For where there is no network to ask: each step takes the same time.
+Timing timing_by_steps(std::span<const Hop> hops);
+
 // How long each channel is busy.
 std::vector<double> loads_of(std::span<const Hop> hops, const Network& network);
 // The busiest channel's load in each step, added up.
