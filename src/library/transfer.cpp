@@ -107,8 +107,7 @@ TransferPlan TransferPlan::make(const DeviceNames& devices, const PlanRequest& r
                   asked.element);
       task.shares = shares_of(*asked.table, task.type, task.root);
       const Bytes total = total_of(*asked.table, task.type, task.root);
-      if (total > 0_B)
-        brief.share = total.as_double() / static_cast<double>(share_count(task.type, devices.size()));
+      if (total > 0_B) brief.share = mean_share(total, task.type, devices.size());
     }
     state->plan = make_plan(network_of(state->fabric), brief).plan;
     return TransferPlan(state);

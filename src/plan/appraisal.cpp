@@ -12,7 +12,7 @@ namespace {
 
 // With amounts in bytes, cut as the executor cuts them: of a small message, some paths get nothing.
 std::vector<Hop> hops_at(const Plan& plan, const Shares& shares, Bytes total) {
-  const double share = total.as_double() / static_cast<double>(share_count(plan.type, plan.gpus));
+  const double share = mean_share(total, plan.type, plan.gpus);
   PairTable<Bytes> table;
   for (const std::vector<double>& row : shares) {
     table.emplace_back();

@@ -112,10 +112,7 @@ void FlowProblem::seed() {
   };
   const auto take = [&](std::size_t demand, const Way& way) {
     offer(demand, way);
-    for (const Edge& edge : way) {
-      for (const std::size_t channel : network_.routes[edge.from][edge.to])
-        loads[channel] += demands_[demand].amount / network_.channels[channel].capacity;
-    }
+    for (const Edge& edge : way) network_.add_load(edge.from, edge.to, demands_[demand].amount, loads);
   };
   for (int round = 1; round <= (is_broadcast_ ? 150 : 4); ++round) {
     if (is_broadcast_) take(0, shallow_tree(prices_at(round), demands_[0].from, round % 3 * 0.3 + 0.1));

@@ -55,6 +55,8 @@ class Builder {
                 .routes = {count_, std::vector<std::vector<std::size_t>>(count_)},
                 .copy_cost = fabric.copy_cost};
     islands_ = groups_of(count_, [&](std::size_t a, std::size_t b) { return links(a, b) > 0; });
+    has_links_ = std::ranges::any_of(
+        islands_, [&](std::size_t island) { return std::ranges::count(islands_, island) > 1; });
     for (const Words& near : {Words{"PIX"}, Words{"PIX", "PXB"}})
       switches_.push_back(
           groups_of(count_, [&](std::size_t a, std::size_t b) { return contains(near, route(a, b)); }));
@@ -98,9 +100,7 @@ class Builder {
   const Part& gpu(std::size_t index) const { return fabric_.graph.gpus[fabric_.gpus[index]]; }
 
   // The median of the measured rates a link. Without any links, a GPU's PCIe stands for one.
-  Rate unit_rate() {
-    has_links_ = std::ranges::any_of(
-        islands_, [&](std::size_t island) { return std::ranges::count(islands_, island) > 1; });
+  Rate unit_rate() const {
     std::vector<double> rates;
     for (std::size_t a = 0; a < count_; ++a) {
       for (std::size_t b = 0; b < count_; ++b) {

@@ -31,6 +31,10 @@ struct Network {
   bool joins(std::size_t from, std::size_t to) const { return !routes[from][to].empty(); }
   // Of a copy that has its way to itself.
   double capacity(std::size_t from, std::size_t to) const;
+  // Adds the time that a copy of `amount` keeps each of its channels busy.
+  void add_load(std::size_t from, std::size_t to, double amount, std::vector<double>& loads) const {
+    for (const std::size_t channel : routes[from][to]) loads[channel] += amount / channels[channel].capacity;
+  }
 };
 
 // A topology, and what the user has said of it.

@@ -13,10 +13,7 @@ class Loads {
   explicit Loads(const Network& network) : network_(network), loads_(network.channels.size()) {}
 
   void add(const Way& way, double amount) {
-    for (const Edge& edge : way) {
-      for (const std::size_t channel : network_.routes[edge.from][edge.to])
-        loads_[channel] += amount / network_.channels[channel].capacity;
-    }
+    for (const Edge& edge : way) network_.add_load(edge.from, edge.to, amount, loads_);
   }
 
   // The greatest on the way, were `amount` added.

@@ -43,10 +43,14 @@ bool has_share(Movement type, std::size_t root, std::size_t from, std::size_t to
   return type == Movement::all2all || (type == Movement::gather ? to : from) == root;
 }
 
+void check_root(std::size_t root, std::size_t gpus) {
+  if (root >= gpus)
+    throw UsageError(formatted("the root is GPU {}, and the plan's GPUs are 0 to {}", root, gpus - 1),
+                     "Choose one of those.");
+}
+
 void verify(const Plan& plan) {
-  if (plan.root >= plan.gpus)
-    throw UsageError(
-        formatted("the root is GPU {}, and the plan's GPUs are 0 to {}", plan.root, plan.gpus - 1));
+  check_root(plan.root, plan.gpus);
   PairTable<Count> delivered(plan.gpus, std::vector<Count>(plan.gpus));
   std::set<std::pair<std::size_t, Count>> pieces;
   for (std::size_t i = 0; i < plan.paths.size(); ++i) {

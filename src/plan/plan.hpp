@@ -36,6 +36,8 @@ struct Plan {
 
 // Throws a UsageError that names the first path or pair at fault, unless every piece arrives exactly once.
 void verify(const Plan& plan);
+// Throws a UsageError unless it is one of so many GPUs.
+void check_root(std::size_t root, std::size_t gpus);
 
 // Whether the movement has a share from one GPU to the other.
 bool has_share(Movement type, std::size_t root, std::size_t from, std::size_t to);

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <functional>
 
-#include "core/format.hpp"
-#include "core/problem.hpp"
 #include "plan/lockstep.hpp"
 #include "plan/rings.hpp"
 #include "plan/schedule.hpp"
@@ -244,9 +242,7 @@ double enter_optimal(const Network& network, const Brief& brief, Contest& contes
 }  // namespace
 
 Design make_plan(const Network& network, const Brief& brief) {
-  if (brief.task.root >= network.gpus)
-    throw UsageError(
-        formatted("the root is GPU {}, and the plan's GPUs are 0 to {}", brief.task.root, network.gpus - 1));
+  check_root(brief.task.root, network.gpus);
   refuse_disconnected(network);
   if (brief.method == Method::direct || network.gpus == 1) return {direct_plan(brief.task, network.gpus)};
   Contest contest(network, brief);

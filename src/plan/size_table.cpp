@@ -45,6 +45,7 @@ std::vector<std::pair<std::size_t, std::vector<Bytes>>> rows_in(const std::strin
 
 PairTable<Bytes> size_table(const std::string& text, Movement type, std::size_t gpus, std::size_t root) {
   if (type == Movement::broadcast) throw UsageError("a broadcast has one size, and no table", "Give --size.");
+  check_root(root, gpus);
   const auto rows = rows_in(text);
   const bool is_list = rows.size() == 1 && type != Movement::all2all;
   if (!is_list && rows.size() != gpus)

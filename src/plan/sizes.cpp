@@ -8,12 +8,13 @@
 #include "core/random.hpp"
 
 namespace pitot {
+
 void check_table(const Plan& plan, const PairTable<Bytes>& table, Bytes element) {
   const auto fits = [&](const std::vector<Bytes>& row) { return row.size() == plan.gpus; };
   if (table.size() != plan.gpus || !std::ranges::all_of(table, fits))
     throw UsageError(
         formatted("the plan is for {0} GPUs, so its table must have {0} rows of {0}", plan.gpus));
-  if (plan.root >= plan.gpus) throw UsageError(formatted("the root is GPU {}, of {}", plan.root, plan.gpus));
+  check_root(plan.root, plan.gpus);
   if (element == 0_B) throw UsageError("an element cannot have no bytes");
   check_total(total_of(table, plan.type, plan.root));
   for (std::size_t from = 0; from < plan.gpus; ++from) {
@@ -48,9 +49,12 @@ std::size_t share_count(Movement type, std::size_t gpus) {
   return type == Movement::all2all ? gpus * gpus : (type == Movement::broadcast ? 1 : gpus);
 }
 
+double mean_share(Bytes total, Movement type, std::size_t gpus) {
+  return total.as_double() / static_cast<double>(share_count(type, gpus));
+}
+
 Shares shares_of(const PairTable<Bytes>& table, Movement type, std::size_t root) {
-  const double mean =
-      total_of(table, type, root).as_double() / static_cast<double>(share_count(type, table.size()));
+  const double mean = mean_share(total_of(table, type, root), type, table.size());
   Shares shares;
   for (const std::vector<Bytes>& row : table) {
     shares.emplace_back();

@@ -11,6 +11,8 @@ Bytes total_of(const PairTable<Bytes>& table, Movement type, std::size_t root);
 void check_total(Bytes total);
 // The number of shares that a total is of.
 std::size_t share_count(Movement type, std::size_t gpus);
+// In bytes.
+double mean_share(Bytes total, Movement type, std::size_t gpus);
 
 Shares shares_of(const PairTable<Bytes>& table, Movement type, std::size_t root);
 

@@ -126,10 +126,7 @@ Timing timing_by_steps(std::span<const Hop> hops) {
 
 std::vector<double> loads_of(std::span<const Hop> hops, const Network& network) {
   std::vector<double> loads(network.channels.size());
-  for (const Hop& hop : hops) {
-    for (const std::size_t channel : network.routes[hop.from][hop.to])
-      loads[channel] += hop.amount / network.channels[channel].capacity;
-  }
+  for (const Hop& hop : hops) network.add_load(hop.from, hop.to, hop.amount, loads);
   return loads;
 }
 
