@@ -6,6 +6,7 @@
 #include <deque>
 #include <list>
 
+#include "remote/channel/local_sockets.hpp"
 #include "remote/connection.hpp"
 #include "remote/opencl_calls.hpp"
 #include "remote/protocol/caller.hpp"

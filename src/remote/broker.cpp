@@ -6,6 +6,7 @@
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
+#include "remote/channel/local_sockets.hpp"
 #include "remote/connection.hpp"
 #include "remote/protocol/codec.hpp"
 #include "system/child.hpp"

@@ -1,5 +1,6 @@
 #include "remote/connection.hpp"
 
+#include "remote/channel/local_sockets.hpp"
 #include "remote/protocol/codec.hpp"
 #include "system/environment.hpp"
 

@@ -7,6 +7,7 @@
 
 #include "core/format.hpp"
 #include "core/problem.hpp"
+#include "remote/channel/local_sockets.hpp"
 #include "system/clock.hpp"
 #include "topology/host.hpp"
 

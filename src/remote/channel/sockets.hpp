@@ -1,9 +1,8 @@
-// TCP, and the local sockets over which a connection is handed to a program.
+// Streams of bytes: TCP, and pairs of sockets on this machine.
 #pragma once
 
 #include <array>
 #include <string>
-#include <vector>
 
 #include "core/units.hpp"
 #include "system/fd.hpp"
@@ -38,12 +37,5 @@ Endpoint peer_endpoint(const Fd& socket);
 bool await(int fd, short events, Seconds patience);
 
 std::array<Fd, 2> socket_pair();
-// In the abstract namespace, so that nothing is left behind. Each message keeps its bounds.
-Fd listen_locally(const std::string& name);
-Fd dial_locally(const std::string& name);
-bool is_same_user(const Fd& socket);
-// Nothing is sent to a peer that has gone, and an empty text is received from one.
-void send_with_files(const Fd& socket, const std::string& text, const std::vector<Fd>& files = {});
-std::string receive_with_files(const Fd& socket, std::vector<Fd>& files);
 
 }  // namespace pitot
