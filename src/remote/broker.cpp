@@ -15,9 +15,14 @@
 namespace pitot {
 namespace {
 
-Failure at_server(const ServerAccess& destination, const Failure& failure) {
-  return {failure.problem().kind, formatted("{}: {}", destination.place.text(), failure.what()),
-          failure.problem().remedy};
+// Its Failure names the server.
+void propose_to(const ServerAccess& destination, Link& link, const Terms& terms) {
+  try {
+    propose(link, destination.credentials, terms);
+  } catch (const Failure& failure) {
+    throw Failure(failure.problem().kind, formatted("{}: {}", destination.place.text(), failure.what()),
+                  failure.problem().remedy);
+  }
 }
 
 }  // namespace
@@ -39,11 +44,7 @@ Broker::Broker(ServerAccess destination)
     Terms trial = destination_.terms;
     trial.front.clear();
     Link link(reach());
-    try {
-      propose(link, destination_.credentials, trial);
-    } catch (const Failure& failure) {
-      throw at_server(destination_, failure);
-    }
+    propose_to(destination_, link, trial);
   }
   if (destination_.terms.clocked) pin_thread(cpus_.rest);
   thread_ = std::jthread([this] { serve(); });
@@ -82,11 +83,7 @@ Fd Broker::reach() {
 
 std::vector<Fd> Broker::open_lanes() {
   Link link(reach());
-  try {
-    propose(link, destination_.credentials, destination_.terms);
-  } catch (const Failure& failure) {
-    throw at_server(destination_, failure);
-  }
+  propose_to(destination_, link, destination_.terms);
   std::array<Fd, 2> commands = socket_pair();
   std::array<Fd, 2> data = socket_pair();
   tunnels_.emplace_back([this, link = std::move(link),

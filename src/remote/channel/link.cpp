@@ -57,7 +57,20 @@ Failure tls_failure() {
           "Both ends must be pitot, with keys from one run of `pitot remote keys`."};
 }
 
+Failure broken_connection(int code = errno) {
+  return lost_connection("the connection broke: " + error_text(code));
+}
+
 }  // namespace
+
+Failure lost_connection(const std::string& why) {
+  return {kinds::lost, why,
+          "See what pitot printed at the other end, and check the network between the two."};
+}
+
+Failure silent_peer(Seconds patience) {
+  return lost_connection("the other end has been silent for " + rough_duration(patience));
+}
 
 // OpenSSL sees only memory, so its lock is never held while a socket is waited for.
 struct Link::Tls {
@@ -122,8 +135,7 @@ void Link::seal(std::string_view bytes, std::string& sealed) {
 
 std::size_t Link::send_some(std::string_view sealed) {
   const ssize_t sent = ::send(fd(), sealed.data(), sealed.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-  if (sent < 0 && errno != EAGAIN && errno != EINTR)
-    throw Failure(kinds::lost, "the connection broke: " + error_text(errno));
+  if (sent < 0 && errno != EAGAIN && errno != EINTR) throw broken_connection();
   return static_cast<std::size_t>(std::max<ssize_t>(sent, 0));
 }
 
@@ -145,9 +157,8 @@ void Link::write(std::string_view bytes) {
 
 std::size_t Link::receive(std::span<char> bytes) {
   const ssize_t got = ::recv(fd(), bytes.data(), bytes.size(), MSG_DONTWAIT);
-  if (got == 0) throw Failure(kinds::lost, "the other end closed the connection");
-  if (got < 0 && errno != EAGAIN && errno != EINTR)
-    throw Failure(kinds::lost, "the connection broke: " + error_text(errno));
+  if (got == 0) throw lost_connection("the other end closed the connection");
+  if (got < 0 && errno != EAGAIN && errno != EINTR) throw broken_connection();
   return static_cast<std::size_t>(std::max<ssize_t>(got, 0));
 }
 
@@ -184,8 +195,7 @@ void Link::read(std::span<char> bytes, Seconds patience) {
   while (!bytes.empty()) {
     const std::size_t got = read_some(bytes);
     bytes = bytes.subspan(got);
-    if (got == 0 && !await(fd(), POLLIN, patience))
-      throw Failure(kinds::lost, "the other end has been silent for " + rough_duration(patience));
+    if (got == 0 && !await(fd(), POLLIN, patience)) throw silent_peer(patience);
   }
 }
 

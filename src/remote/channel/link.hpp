@@ -6,10 +6,19 @@
 #include <string>
 #include <string_view>
 
+#include "core/problem.hpp"
 #include "remote/channel/credentials.hpp"
 #include "remote/channel/sockets.hpp"
 
 namespace pitot {
+
+namespace kinds {
+inline constexpr const char* lost = "connection-lost";
+}
+
+// Failures of that kind.
+Failure lost_connection(const std::string& why = "the connection is lost");
+Failure silent_peer(Seconds patience);
 
 // Every call throws a Failure of the kind `lost` once the connection has ended or broken.
 class Link {

@@ -9,10 +9,6 @@
 
 namespace pitot {
 
-namespace kinds {
-inline constexpr const char* lost = "connection-lost";
-}
-
 struct Endpoint {
   std::string host = "127.0.0.1";
   unsigned port = 4000;

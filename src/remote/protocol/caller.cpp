@@ -4,7 +4,6 @@
 
 #include <csignal>
 
-#include "core/quantity.hpp"
 #include "remote/protocol/codec.hpp"
 
 namespace pitot {
@@ -12,8 +11,6 @@ namespace {
 
 // Telekine's.
 constexpr Seconds longest_in_batch = 10ms;
-
-Failure lost_connection() { return {kinds::lost, "the connection is lost"}; }
 
 }  // namespace
 
@@ -140,7 +137,7 @@ void Caller::read_one(Lock& lock, bool only_if_there) {
       if (message.ticket != 0 && !handler) refuse_message("a reply that nobody asked for");
       if (handler || message.code != 0) (handler ? handler : hear_)(message, port_);
     } else if (since(heard_) > port_.patience()) {
-      throw Failure(kinds::lost, "the other end has been silent for " + rough_duration(port_.patience()));
+      throw silent_peer(port_.patience());
     }
   } catch (const Failure& failure) {
     lose(failure.what());
