@@ -139,8 +139,8 @@ class NvmlMonitor final : public Monitor {
   void unlock_clocks(const std::string& pci) override {
     const nvmlReturn_t memory = NVML_TRY(nvmlDeviceResetMemoryLockedClocks, devices_.at(pci));
     check_if_supported(NVML_TRY(nvmlDeviceResetGpuLockedClocks, devices_.at(pci)),
-                       "its graphics clock stays locked", "");
-    check_if_supported(memory, "its memory clock stays locked", "");
+                       "its graphics clock stays locked", "Run nvidia-smi -rgc as root.");
+    check_if_supported(memory, "its memory clock stays locked", "Run nvidia-smi -rmc as root.");
   }
 
  private:

@@ -206,8 +206,10 @@ Held<cl_program> build_kernels(const OpenclPlace& place, bool with_routines) {
   std::string log(65536, 0);
   CL_TRY(clGetProgramBuildInfo, program.get(), place.device, CL_PROGRAM_BUILD_LOG, log.size() - 1, log.data(),
          nullptr);
-  throw Failure(kinds::error, "the OpenCL driver cannot compile pitot's kernels: " +
-                                  log.substr(0, std::min<std::size_t>(log.find('\0'), 500)));
+  throw Failure(kinds::error,
+                "the OpenCL driver cannot compile pitot's kernels: " +
+                    log.substr(0, std::min<std::size_t>(log.find('\0'), 500)),
+                "Update the driver, or use this GPU through CUDA or HIP.");
 }
 
 std::unique_ptr<Buffer> make_opencl_buffer(const OpenclPlace& place, Bytes size, Memory memory) {

@@ -15,6 +15,8 @@ namespace {
 using Surface = std::unique_ptr<cairo_surface_t, decltype(&::cairo_surface_destroy)>;
 using Context = std::unique_ptr<cairo_t, decltype(&::cairo_destroy)>;
 
+constexpr const char* remedy = "Write it as SVG or HTML, which need no renderer.";
+
 cairo_status_t append(void* bytes, const unsigned char* data, unsigned int length) {
   static_cast<std::string*>(bytes)->append(reinterpret_cast<const char*>(data), length);
   return CAIRO_STATUS_SUCCESS;
@@ -22,7 +24,8 @@ cairo_status_t append(void* bytes, const unsigned char* data, unsigned int lengt
 
 void check(cairo_status_t status) {
   if (status != CAIRO_STATUS_SUCCESS)
-    throw Failure(kinds::error, std::string("cairo cannot draw it: ") + ::cairo_status_to_string(status));
+    throw Failure(kinds::error, std::string("cairo cannot draw it: ") + ::cairo_status_to_string(status),
+                  remedy);
 }
 
 void paint(const Page& page, double scale, cairo_t* context) {
@@ -39,8 +42,10 @@ void paint(const Page& page, double scale, cairo_t* context) {
       ::rsvg_handle_render_document(static_cast<RsvgHandle*>(handle.get()), context, &frame, &error) != 0)
     return;
   const std::unique_ptr<GError, decltype(&::g_error_free)> owned(error, ::g_error_free);
-  throw Failure(kinds::error, std::string("librsvg cannot draw it: ") +
-                                  (error != nullptr ? error->message : "it gave no reason"));
+  throw Failure(
+      kinds::error,
+      std::string("librsvg cannot draw it: ") + (error != nullptr ? error->message : "it gave no reason"),
+      remedy);
 }
 
 class CairoRenderer final : public Renderer {

@@ -10,7 +10,8 @@ namespace pitot {
 
 void check_device_names(const Words& names) {
   if (names.empty() || names.size() > most_plan_gpus)
-    throw UsageError(formatted("a transfer is among 1 to {} devices", most_plan_gpus));
+    throw UsageError(formatted("a transfer is among 1 to {} devices", most_plan_gpus),
+                     "Name some of those that `pitot topo` shows.");
   for (const std::string& name : names) {
     if (std::ranges::count(names, name) > 1)
       throw UsageError(formatted("{} is named twice", in_quotes(name)),

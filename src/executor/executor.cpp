@@ -35,7 +35,8 @@ std::vector<Hop> copies_of(const Plan& plan, const Layout& layout) {
 void check_buffers(const std::vector<Buffer*>& buffers, const std::vector<Bytes>& sizes, const char* what) {
   for (std::size_t gpu = 0; gpu < sizes.size(); ++gpu) {
     if (sizes[gpu] > (gpu < buffers.size() && buffers[gpu] != nullptr ? buffers[gpu]->size() : 0_B))
-      throw UsageError(formatted("GPU {} needs an {} of {} bytes", gpu, what, sizes[gpu].count));
+      throw UsageError(formatted("GPU {} needs an {} of {} bytes", gpu, what, sizes[gpu].count),
+                       "Only a buffer that holds no element may be null.");
   }
 }
 

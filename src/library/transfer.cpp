@@ -27,6 +27,13 @@ auto guarded(const Action& action) {
   }
 }
 
+template <typename Enum>
+Enum named(const std::string& word, const char* what) {
+  const auto all = spellings(Enum{});
+  if (std::ranges::count(all, word) > 0) return from_spelling<Enum>(word);
+  throw UsageError(formatted("{} is no {}", in_quotes(word), what), suggest(word, {all.begin(), all.end()}));
+}
+
 bool overlap(const void* first, Bytes first_size, const void* second, Bytes second_size) {
   const auto a = reinterpret_cast<std::uintptr_t>(first);
   const auto b = reinterpret_cast<std::uintptr_t>(second);
@@ -52,7 +59,7 @@ struct PlanRequest::State {
 };
 
 PlanRequest::PlanRequest(const std::string& type) : state_(std::make_unique<State>()) {
-  state_->brief.task.type = guarded([&] { return from_spelling<Movement>(type); });
+  state_->brief.task.type = guarded([&] { return named<Movement>(type, "type of plan"); });
 }
 PlanRequest::PlanRequest(PlanRequest&& other) noexcept = default;
 PlanRequest& PlanRequest::operator=(PlanRequest&& other) noexcept = default;
@@ -64,7 +71,7 @@ PlanRequest& PlanRequest::root(std::size_t gpu) {
 }
 
 PlanRequest& PlanRequest::method(const std::string& name) {
-  state_->brief.method = guarded([&] { return from_spelling<Method>(name); });
+  state_->brief.method = guarded([&] { return named<Method>(name, "method"); });
   return *this;
 }
 
@@ -98,7 +105,8 @@ TransferPlan TransferPlan::make(const DeviceNames& devices, const PlanRequest& r
     auto state = std::make_shared<State>(devices);
     if (!asked.topology.empty()) state->fabric = fabric_of(read_graph_file(asked.topology));
     if (state->fabric.gpus.size() != devices.size())
-      throw UsageError("the topology does not have one GPU for each device");
+      throw UsageError("the topology does not have one GPU for each device",
+                       "Give as many devices as it has GPUs.");
     Brief brief = asked.brief;
     Task& task = brief.task;
     task.shares = even_shares(task.type, devices.size(), task.root);
@@ -164,7 +172,8 @@ Exchange::Exchange(const TransferPlan& plan, const CountTable& counts, std::size
         if (overlap(outputs[gpu], layout.outputs[gpu], inputs[other], layout.inputs[other]) ||
             (other != gpu &&
              overlap(outputs[gpu], layout.outputs[gpu], outputs[other], layout.outputs[other])))
-          throw UsageError(formatted("the output of GPU {} overlaps a buffer of GPU {}", gpu, other));
+          throw UsageError(formatted("the output of GPU {} overlaps a buffer of GPU {}", gpu, other),
+                           "Give each output memory of its own.");
       }
       sources.push_back(state_->borrow(gpu, inputs[gpu], layout.inputs[gpu]));
       targets.push_back(state_->borrow(gpu, outputs[gpu], layout.outputs[gpu]));

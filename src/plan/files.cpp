@@ -86,7 +86,8 @@ Plan read_plan_file(const Path& file, std::optional<std::size_t> root, Words& no
   try {
     return parse_plan(text, root, notes);
   } catch (const UsageError& error) {
-    throw error.at(file);
+    if (!error.problem().remedy.empty()) throw error.at(file);
+    throw UsageError(error.what(), "Correct it, or make another with `pitot plan make`.").at(file);
   }
 }
 

@@ -10,6 +10,8 @@
 namespace pitot {
 namespace {
 
+constexpr const char* table_remedy = "Give a row for each sender, with a size for each receiver.";
+
 // The sizes on each line that has any, with its number. Headings above them, and a label before them, are
 // passed over.
 std::vector<std::pair<std::size_t, std::vector<Bytes>>> rows_in(const std::string& text) {
@@ -50,19 +52,22 @@ PairTable<Bytes> size_table(const std::string& text, Movement type, std::size_t 
   const bool is_list = rows.size() == 1 && type != Movement::all2all;
   if (!is_list && rows.size() != gpus)
     throw UsageError(
-        formatted("it has {} of sizes, and there are {}", counted(rows.size(), "row"), counted(gpus, "GPU")));
+        formatted("it has {} of sizes, and there are {}", counted(rows.size(), "row"), counted(gpus, "GPU")),
+        table_remedy);
   PairTable<Bytes> table(gpus, std::vector<Bytes>(gpus));
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const auto& [line, sizes] = rows[row];
     if (sizes.size() != gpus)
       throw UsageError(formatted("line {}: it has {}, and there are {}", line, counted(sizes.size(), "size"),
-                                 counted(gpus, "GPU")));
+                                 counted(gpus, "GPU")),
+                       table_remedy);
     for (std::size_t column = 0; column < gpus; ++column) {
       const std::size_t from = !is_list ? row : (type == Movement::gather ? column : root);
       const std::size_t to = is_list && type == Movement::gather ? root : column;
       if (sizes[column] > 0_B && !has_share(type, root, from, to))
         throw UsageError(formatted("line {}: a {} with the root {} sends nothing from GPU {} to GPU {}", line,
-                                   spelling(type), root, from, to));
+                                   spelling(type), root, from, to),
+                         "Write 0 there, or choose another root.");
       table[from][to] = sizes[column];
     }
   }

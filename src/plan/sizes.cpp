@@ -15,7 +15,7 @@ void check_table(const Plan& plan, const PairTable<Bytes>& table, Bytes element)
     throw UsageError(
         formatted("the plan is for {0} GPUs, so its table must have {0} rows of {0}", plan.gpus));
   check_root(plan.root, plan.gpus);
-  if (element == 0_B) throw UsageError("an element cannot have no bytes");
+  if (element == 0_B) throw UsageError("an element cannot have no bytes", "Give the size of one element.");
   check_total(total_of(table, plan.type, plan.root));
   for (std::size_t from = 0; from < plan.gpus; ++from) {
     for (std::size_t to = 0; to < plan.gpus; ++to) {
@@ -24,7 +24,9 @@ void check_table(const Plan& plan, const PairTable<Bytes>& table, Bytes element)
                             : table[from][plan.type == Movement::broadcast ? from : to];
       if (table[from][to] != due || !is_multiple(due, element))
         throw UsageError(formatted("this {} cannot send {} from GPU {} to GPU {}", spelling(plan.type),
-                                   counted(table[from][to].count, "byte"), from, to));
+                                   counted(table[from][to].count, "byte"), from, to),
+                         "Give whole elements, and 0 for a pair that has no share. A broadcast has one size "
+                         "in all of its root's row.");
     }
   }
 }

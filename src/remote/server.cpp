@@ -135,7 +135,9 @@ OwnServer::OwnServer(std::optional<unsigned> sender_cpu)
                        "\n", ","));
   const std::optional<std::string> answer =
       await(process_.socket(), POLLIN, 20s) ? server.receive() : std::nullopt;
-  if (!answer) throw Failure(kinds::error, "pitot's own server did not start: " + process_.last_words());
+  if (!answer)
+    throw Failure(kinds::error, "pitot's own server did not start: " + process_.last_words(),
+                  "`pitot doctor` shows what this machine lacks.");
   place_ = Endpoint::parse(*answer);
 }
 

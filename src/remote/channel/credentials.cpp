@@ -13,7 +13,9 @@ namespace pitot {
 namespace {
 
 void must(bool worked) {
-  if (!worked) throw Failure(kinds::error, "OpenSSL cannot make keys: " + openssl_error());
+  if (!worked)
+    throw Failure(kinds::error, "OpenSSL cannot make keys: " + openssl_error(),
+                  "Check that OpenSSL's configuration allows P-256 keys and SHA-256.");
 }
 
 template <typename Write>

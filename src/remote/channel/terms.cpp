@@ -55,7 +55,8 @@ void Terms::check() const {
   check_range("the frames that may wait", window, 2, 4096, "2 to 4096");
   check_range("the rounding of a connection's length", round_milliseconds, 100, 86'400'000, "100ms to 24h");
   check_range("the timeout", patience_milliseconds, 2000, 86'400'000, "2s to 24h");
-  if (clocked && (plain || !framed)) throw UsageError("a clock needs frames and TLS");
+  if (clocked && (plain || !framed))
+    throw UsageError("a clock needs frames and TLS", "Do not ask for plain text in the oblivious mode.");
 }
 
 void propose(Link& link, const Credentials& credentials, const Terms& terms) {
@@ -63,7 +64,9 @@ void propose(Link& link, const Credentials& credentials, const Terms& terms) {
   greet(link, encode(terms));
   const std::string refusal =
       greeting_from(link, terms.patience()).value_or("it speaks another version of the protocol");
-  if (!refusal.empty()) throw Failure(kinds::error, "the server refuses: " + printable(refusal));
+  if (!refusal.empty())
+    throw Failure(kinds::error, "the server refuses: " + printable(refusal),
+                  "Use the same version of pitot at both ends, and options that the server allows.");
   if (!terms.plain) return;
   link.strip();
   link.write("!");

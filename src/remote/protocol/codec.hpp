@@ -56,7 +56,7 @@ concept List = requires(T list) { list.emplace_back(); };
 }  // namespace fields
 
 [[noreturn]] inline void refuse_message(const std::string& why) {
-  throw Failure("bad-message", "the other end sent " + why);
+  throw Failure("bad-message", "the other end sent " + why, "Use the same version of pitot at both ends.");
 }
 
 template <typename T>
