@@ -20,8 +20,8 @@ struct Context {
   StreamApi& api;
   int index;
   DeviceInfo info;
-  std::vector<Handle>
-      kernels;  // In the order of Kernel and of Routine, and then the one that holds a stream.
+  // In the order of Kernel and of Routine, and then the one that holds a stream.
+  std::vector<Handle> kernels;
 
   StreamApi& selected() const {
     api.select(index);

@@ -87,8 +87,8 @@ class NvmlMonitor final : public Monitor {
     unsigned mig = NVML_DEVICE_MIG_DISABLE;
     std::ignore = NVML_GET(unsigned, nvmlDeviceGetMigMode, device, &mig);
     gpu.mig = mig == NVML_DEVICE_MIG_ENABLE;
-    std::array<unsigned, 3>
-        rows{};  // Remapped for correctable errors, for others, and whether any is pending.
+    // Remapped for correctable errors, for others, and whether any is pending.
+    std::array<unsigned, 3> rows{};
     gpu.remap_failed =
         NVML_GET(unsigned, nvmlDeviceGetRemappedRows, device, rows.data(), &rows[1], &rows[2]).value_or(0) !=
         0;

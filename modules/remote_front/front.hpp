@@ -72,8 +72,7 @@ class Front {
 
   void expect(std::shared_ptr<Arrival> arrival);
   // Until nothing more is to arrive in that range. That may wait for a user event which this thread has yet
-  // to set, so
-  // while one is open it throws a Refusal after the connection's timeout.
+  // to set, so while one is open it throws a Refusal after the connection's timeout.
   void await_arrivals(const char* begin, const char* end);
 
   // On a thread of its own, without the lock. A handler may use this.

@@ -178,8 +178,8 @@ struct _cl_mem : pitot::opencl::Object<_cl_mem, CL_INVALID_MEM_OBJECT> {
   std::size_t size = 0;
   std::size_t offset = 0;
   char* host = nullptr;  // With CL_MEM_USE_HOST_PTR.
-  std::shared_ptr<pitot::Mapping>
-      shadow;  // Otherwise, where it is mapped. Only the pages that are used are real.
+  // Otherwise, where it is mapped. Only the pages that are used are real.
+  std::shared_ptr<pitot::Mapping> shadow;
   std::vector<Map> maps;
   std::vector<std::function<void()>> destructors;
 };
@@ -190,8 +190,8 @@ struct _cl_program : pitot::opencl::Object<_cl_program, CL_INVALID_PROGRAM> {
   std::string source;
   std::string sent_source;  // With its headers.
   std::string options;
-  std::shared_ptr<const pitot::opencl::Kernels>
-      kernels;  // Null until it is executable; its kernels share it.
+  // Null until it is executable; its kernels share it.
+  std::shared_ptr<const pitot::opencl::Kernels> kernels;
 };
 
 struct _cl_kernel : pitot::opencl::Object<_cl_kernel, CL_INVALID_KERNEL> {

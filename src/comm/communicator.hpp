@@ -3,8 +3,8 @@
 #pragma once
 
 #include <functional>
-
 #include <span>
+
 #include "comm/elements.hpp"
 #include "core/collectives.hpp"
 #include "core/text.hpp"

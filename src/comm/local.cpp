@@ -83,7 +83,6 @@ class LocalCommunicator final : public Communicator {
   }
 
   Device& host_;
-
   std::size_t rank_;
   std::shared_ptr<std::vector<Offer>> offers_;
   std::function<void()> meet_;

@@ -52,8 +52,8 @@ struct KernelCall {
   Buffer* c = nullptr;
   // Words that the kernel's workers add their sums to, DeviceInfo::tally_size in all.
   Buffer* tally = nullptr;
-  // Of each array: whole 32-bit words for fill and count_wrong, and a multiple of kernel_granule for the
-  // rest.
+  // Of each array: whole 32-bit words for fill, count_wrong and chase, and a multiple of kernel_granule for
+  // the rest.
   Bytes size;
   std::uint32_t scale = 0;
   std::uint32_t offset = 0;

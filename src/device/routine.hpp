@@ -38,7 +38,7 @@ inline constexpr std::size_t routine_numbers = 4;
 struct RoutineCall {
   Routine routine{};
   std::uint64_t items = 0;  // What is shared out among the workers.
-  Bytes traffic;            // The least that it must read and write. A CPU gives little to one thread.
+  Bytes traffic;  // The least that it must read and write. Where that is little, a CPU uses fewer threads.
   std::array<Buffer*, routine_arrays> arrays{};
   std::array<std::uint64_t, routine_numbers> numbers{};  // A real number goes as the bits of a double.
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+
 #include "system/clock.hpp"
 
 namespace pitot {

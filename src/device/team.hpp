@@ -1,17 +1,17 @@
 // Pinned threads that work through a list of tasks in order.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <exception>
 #include <functional>
+#include <limits>
 #include <list>
 #include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
 
-#include <atomic>
-#include <limits>
 #include "device/host_kernels.hpp"
 #include "topology/host.hpp"
 

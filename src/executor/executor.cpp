@@ -1,7 +1,6 @@
 #include "executor/executor.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "core/format.hpp"
 #include "core/problem.hpp"

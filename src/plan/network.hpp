@@ -22,8 +22,8 @@ struct Channel {
 struct Network {
   std::size_t gpus = 0;
   std::vector<Channel> channels;
-  PairTable<std::vector<std::size_t>>
-      routes;  // The channels that each pair's copies take; none if it has no way.
+  // The channels that each pair's copies take; none if it has no way.
+  PairTable<std::vector<std::size_t>> routes;
   Rate link_rate;
   Seconds copy_cost = usual_copy_cost;
   bool is_shared = false;  // Some channel serves several pairs.

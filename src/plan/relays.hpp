@@ -8,8 +8,8 @@ namespace pitot {
 struct Relays {
   struct Berth {
     double offset = 0;
-    std::optional<std::size_t>
-        freed_by;  // The hop that takes away what lay there before, and must end first.
+    // The hop that takes away what lay there before, and must end first.
+    std::optional<std::size_t> freed_by;
   };
   std::vector<Berth> berths;  // Of each hop that is not its path's last.
   std::vector<double> sizes;  // Of each GPU's buffer.

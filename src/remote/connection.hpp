@@ -25,6 +25,7 @@ struct Connection {
 };
 // Nothing outside `pitot remote run`, or if it cannot be made, of which the broker is then told.
 std::optional<Connection> connect_through_broker();
+// Unsets the variables above, if the broker set them, so that OpenCL shows this machine's own devices.
 void leave_remote_environment();
 
 }  // namespace pitot

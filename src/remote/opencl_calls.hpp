@@ -86,7 +86,7 @@ struct MakeProgram {
   Id id, context;
   std::string source;
 };
-struct LoadProgram {  // Answered with each binary's status.
+struct LoadProgram {  // Its reply has one status for all of the binaries.
   Id id, context;
   Numbers devices;
   std::vector<std::string> binaries;

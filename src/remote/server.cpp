@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <malloc.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <thread>
 
-#include <sys/socket.h>
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "remote/connection.hpp"

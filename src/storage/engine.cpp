@@ -1,12 +1,10 @@
 #include "storage/engine.hpp"
 
-#include <unistd.h>
-
 #include <map>
 #include <mutex>
+
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "system/errors.hpp"
 
 namespace pitot {
 

@@ -10,7 +10,6 @@
 #include <string>
 
 #include "core/problem.hpp"
-
 #include "core/units.hpp"
 #include "system/fd.hpp"
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
-#include <functional>
 #include "core/units.hpp"
 #include "stats/histogram.hpp"
 #include "storage/direct_storage.hpp"

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
-
 #include <utility>
+
 #include "storage/read_back.hpp"
 #include "storage/test_file.hpp"
 
@@ -37,7 +37,6 @@ BufferPlan::BufferPlan(const IoJob& job, Bytes slice)
 
 Lane::Lane(const IoJob& job, Destination destination, int fd, Extent slice, std::uint64_t seed)
     : job_(job),
-
       file_(reopen(fd, job.direct).or_throw()),
       schedule_(slice, job.block, job.random, job.write_percent, seed),
       plan_(job, Bytes{slice.length}),

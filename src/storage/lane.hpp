@@ -1,10 +1,10 @@
 // One thread's part of an I/O job: its buffers, its engine, and the loop that is timed.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
-#include <atomic>
 #include "storage/job.hpp"
 #include "storage/ring.hpp"
 #include "storage/test_data.hpp"
@@ -87,7 +87,6 @@ class Lane {
   std::byte* buffer(std::size_t index) const { return buffers_.data() + index * plan_.stride.count; }
 
   const IoJob& job_;
-
   Fd file_;
   Schedule schedule_;
   BufferPlan plan_;

@@ -1,8 +1,8 @@
 #include "storage/test_data.hpp"
 
+#include <array>
 #include <cstring>
 
-#include <array>
 #include "core/random.hpp"
 
 namespace pitot {

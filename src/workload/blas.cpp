@@ -2,10 +2,10 @@
 // declarations and numbers that are needed stand here.
 #include "workload/blas.hpp"
 
-#include <array>
-
 #include <algorithm>
+#include <array>
 #include <optional>
+
 #include "core/format.hpp"
 #include "device/vendor_library.hpp"
 

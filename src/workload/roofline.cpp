@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/problem.hpp"
-#include "core/random.hpp"
 #include "device/patterns.hpp"
 #include "device/timing.hpp"
 

@@ -3,7 +3,9 @@
 
 // Each item takes its number in the first array through twelve chains of NUMBER(0) multiply-adds, and leaves
 // their sum. Twelve keep two units of five cycles busy. The second array has the factors, and the third the
-// terms. NOLINTBEGIN(bugprone-macro-parentheses): its arguments are types.
+// terms.
+//
+// NOLINTBEGIN(bugprone-macro-parentheses): its arguments are types.
 #define PEAK(name, Real, Reals)                                                                             \
   ROUTINE(name) {                                                                                           \
     TAKE(Real, numbers, 0);                                                                                 \

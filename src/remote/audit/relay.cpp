@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+
 #include "core/problem.hpp"
 
 namespace pitot {

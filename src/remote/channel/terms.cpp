@@ -1,8 +1,7 @@
 #include "remote/channel/terms.hpp"
 
-#include <cmath>
-
 #include <optional>
+
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "remote/protocol/codec.hpp"

@@ -2,13 +2,13 @@
 // a server that has fallen silent. Any thread may use it.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <thread>
 #include <unordered_map>
 
-#include <atomic>
 #include "remote/protocol/port.hpp"
 #include "system/clock.hpp"
 
