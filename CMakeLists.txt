@@ -12,6 +12,7 @@ include(cmake/Embed.cmake)
 add_subdirectory(src)
 add_subdirectory(modules)
 include(cmake/Install.cmake)
+include(cmake/Package.cmake)
 
 if(PITOT_TESTS)
   enable_testing()

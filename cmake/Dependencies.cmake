@@ -28,6 +28,5 @@ pitot_dependency(aio HEADER libaio.h ARCHIVE libaio.a PACKAGE libaio-dev)
 pitot_dependency(pcre2 HEADER pcre2.h ARCHIVE libpcre2-8.a PACKAGE libpcre2-dev DEFINE PCRE2_CODE_UNIT_WIDTH=8)
 pitot_dependency(zlib HEADER zlib.h ARCHIVE libz.a PACKAGE zlib1g-dev DEFINE ZLIB_CONST)
 pitot_dependency(sqlite HEADER sqlite3.h ARCHIVE libsqlite3.a PACKAGE libsqlite3-dev LINK m ${CMAKE_DL_LIBS})
-# The exception: the system's own OpenSSL gets the system's security updates.
-pitot_dependency(crypto HEADER openssl/evp.h ARCHIVE crypto PACKAGE libssl-dev)
-pitot_dependency(ssl HEADER openssl/ssl.h ARCHIVE ssl PACKAGE libssl-dev LINK pitot::crypto)
+# Loaded when it is needed: the system's own OpenSSL gets the system's security updates.
+pitot_dependency(ssl HEADER openssl/ssl.h PACKAGE libssl-dev)

@@ -12,7 +12,11 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 # Designated initializers leave fields at their defaults on purpose, which -Wextra would forbid.
-add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers)
+# Only CI's compiler is held to them: another's new warnings must not stop a user's build.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.")
+  set(strictness -Werror)
+endif()
+add_compile_options(-Wall -Wextra -Wconversion ${strictness} -Wno-missing-field-initializers)
 
 if(PITOT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)

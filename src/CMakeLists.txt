@@ -28,9 +28,9 @@ pitot_layer(judge USES stats)
 pitot_layer(chart USES core)
 pitot_layer(report USES codec chart plan LINKS pitot::sqlite)
 pitot_layer(cli USES runner suite health store judge report LINKS pitot::cli11)
+pitot_layer(package USES cli)
 
-set_property(SOURCE topology/machine.cpp cli/arguments.cpp PROPERTY COMPILE_DEFINITIONS
-             PITOT_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE topology/machine.cpp PROPERTY COMPILE_DEFINITIONS PITOT_VERSION="${PROJECT_VERSION}")
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   set_property(SOURCE device/streaming_avx2.cpp PROPERTY COMPILE_OPTIONS -mavx2)
@@ -58,6 +58,9 @@ pitot_embed(pitot_report page_parts.inc ${PROJECT_SOURCE_DIR}/src/report/page/st
 
 pitot_embed(pitot_topology known_hardware.inc ${PROJECT_SOURCE_DIR}/hardware/known.toml)
 
+file(GLOB shells CONFIGURE_DEPENDS cli/shells/*)
+pitot_embed(pitot_cli completion_scripts.inc ${shells})
+
 # The public library. It offers only what include/pitot declares.
 add_library(transfer SHARED library/transfer.cpp)
 target_include_directories(transfer PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -68,3 +71,11 @@ set_target_properties(transfer PROPERTIES OUTPUT_NAME pitot SOVERSION 1 LIBRARY_
 
 add_executable(pitot cli/main.cpp)
 target_link_libraries(pitot PRIVATE pitot_cli)
+
+# The man pages, the reference, and the links that stand in for other tools.
+add_executable(write_extras package/main.cpp)
+target_link_libraries(write_extras PRIVATE pitot_package)
+set_target_properties(write_extras PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/share/reference.md DEPENDS write_extras
+                   COMMAND write_extras ${PROJECT_BINARY_DIR})
+add_custom_target(extras ALL DEPENDS ${PROJECT_BINARY_DIR}/share/reference.md)

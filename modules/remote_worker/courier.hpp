@@ -3,12 +3,12 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <map>
 #include <mutex>
 #include <thread>
 
 #include "remote_worker/handles.hpp"
+#include "system/condition.hpp"
 
 namespace pitot::opencl {
 

@@ -35,9 +35,9 @@ struct Needs {
   // Above 0, it runs in an MPI job of this many processes, whose traffic takes `interface` if that is named.
   std::size_t processes = 0;
   std::string interface;
-  std::string saturated;  // A parameter of which any larger value would behave just the same here.
-  Seconds expected{};     // A whole visit, on ordinary hardware.
-  Seconds patience{};     // A visit that takes longer than this has hung.
+  std::string saturated;   // A parameter of which any larger value would behave just the same here.
+  Seconds expected{};      // A whole visit, on ordinary hardware.
+  Seconds patience = 60s;  // A visit that takes longer than this has hung.
   // What a visit writes: a known amount, or as much as the disk takes in a known time.
   Bytes written;
   Seconds writing{};
@@ -49,7 +49,7 @@ struct Benchmark {
   // values that make no sense together.
   std::function<void(Draft&, Surroundings&)> settle;
   // In the parent, for each point. It must be quick.
-  std::function<Needs(const Point&)> needs;
+  std::function<Needs(const Point&)> needs = [](const Point& /*point*/) { return Needs{.expected = 1s}; };
   // In a worker: warms up, measures and verifies. It may throw a Failure.
   std::function<Trial(const Point&, Workbench&)> measure;
   // With several hosts it measures them together, and not each by itself.

@@ -7,6 +7,7 @@
 #include "bench/collective_rank.hpp"
 #include "bench/network_watch.hpp"
 #include "comm/launch.hpp"
+#include "core/device_names.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "system/environment.hpp"
@@ -112,7 +113,7 @@ Words gpus_for(const Point& point, Workbench& bench) {
 
 Communicators& connect_gpus(const Point& point, Workbench& bench, const Assembly& assembly, Trial& trial) {
   const Words names = gpus_for(point, bench);
-  const auto library = load_gpu_collectives(split(names[0], ':').front()).or_throw();
+  const auto library = load_gpu_collectives(family_of(names[0])).or_throw();
   trial.facts = {
       {"library", formatted("{} {}", names[0].starts_with("hip") ? "RCCL" : "NCCL", library->version())},
       {"devices", join(names, " ")}};
@@ -203,14 +204,11 @@ Trial measure(const Point& point, Workbench& bench) {
 }
 
 std::vector<Parameter> parameters() {
-  Parameter transport =
-      choice("transport", {"local", "mpi", "nccl"}, "Threads or MPI on host memory; NCCL or RCCL on GPUs")
-          .or_chosen("local; with hosts nccl, or mpi where they have no GPUs");
-  transport.fallback.reset();
   return {
       choice("op", names_of(op_kinds), "In sendrecv each rank sends to the next; send is one way")
           .tuned_over("all_reduce", Role::workload),
-      std::move(transport),
+      choice("transport", {"local", "mpi", "nccl"}, "Threads or MPI on host memory; NCCL or RCCL on GPUs")
+          .or_chosen("local; with hosts nccl, or mpi where they have no GPUs"),
       count("ranks", 1, 1 << 20, "In all").or_chosen("one for each GPU or host, or 2"),
       count("gpus", 1, 1024, "With nccl: the GPUs of each process").or_chosen("all; 1 with hosts"),
       text("order", "Of each host's GPUs: 2-0-1-3, random:N or all"),

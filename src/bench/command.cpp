@@ -1,14 +1,13 @@
 // Any other program, once a trial, with its figures taken from what it prints.
-#include <sys/wait.h>
 
 #include <map>
 
 #include "bench/command_declaration.hpp"
+#include "bench/last_words.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "import/assemble.hpp"
 #include "import/log_reader.hpp"
-#include "system/child.hpp"
 #include "system/clock.hpp"
 #include "system/program.hpp"
 
@@ -89,13 +88,15 @@ class PatternReader {
   Trial finish(const std::string& last_words) {
     splitter_.finish();
     if (found_.empty())
-      throw Failure(kinds::error, "no line matched the pattern; it ended with " + last_words);
+      throw Failure(kinds::error, "no line matched the pattern; it ended with " + last_words,
+                    "Run it by hand, and try the pattern with grep -P.");
     Trial trial;
     for (const auto& [metric, text] : found_) {
       const std::optional<double> figure = real_number(text);
       if (!figure)
-        throw Failure(kinds::error, formatted("the pattern found {} as {}, which is not a number",
-                                              in_quotes(text), metric));
+        throw Failure(kinds::error,
+                      formatted("the pattern found {} as {}, which is not a number", in_quotes(text), metric),
+                      "Put the brackets round the number alone.");
       trial.readings.push_back({metric, *figure * factor_});
     }
     return trial;
@@ -120,7 +121,6 @@ class PatternReader {
 };
 
 Trial measure(const Point& point, Workbench& /*bench*/) {
-  constexpr std::size_t kept_bytes = 200;
   Words command = shell_words(point.word("program"));
   for (std::string& word : command) word = substituted(word, point);
   const std::span<const Tool> tools = known_tools();
@@ -129,26 +129,22 @@ Trial measure(const Point& point, Workbench& /*bench*/) {
   std::optional<PatternReader> by_pattern;
   if (point.find("pattern") != nullptr) by_pattern.emplace(point);
 
-  std::string tail;
+  LastWords tail;
   const Instant start = Clock::now();
   const int status = run_to_end(command, [&](std::string_view piece) {
     if (tool != nullptr) by_tool.feed(piece);
     if (by_pattern) by_pattern->feed(piece);
-    tail += piece;
-    tail.erase(0, tail.size() - std::min(tail.size(), kept_bytes));
+    tail.feed(piece);
   });
   const Seconds elapsed = since(start);
-  const std::string last_words = trim(tail).empty() ? "no output" : "'" + join(words_of(tail), " ") + "'";
+  const std::string last_words = tail.text();
 
   const Log log = by_tool.finish();
   // A tool that found wrong values also exits with a failure, and those are the graver news.
   for (const Row& row : log.rows) {
     if (row.trial.problem.kind == kinds::wrong_data) return row.trial;
   }
-  if (status != 0)
-    throw Failure(kinds::error,
-                  formatted("{}, after {}", untimely_end(command[0], status).message, last_words),
-                  "Run it by hand: " + shell_line(command));
+  tail.require_success(command, status);
   if (tool != nullptr) check_log(log, *tool, last_words);
   Trial trial =
       tool != nullptr ? best_row(log, *tool, point) : (by_pattern ? by_pattern->finish(last_words) : Trial{});

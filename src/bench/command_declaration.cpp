@@ -140,7 +140,9 @@ Declaration declare_command(const Words& assignments, const Words& program, Draf
                        "The program goes after --.");
     const std::string name((*match)[1]);
     const std::string values((*match)[2]);
-    if (draft.has(name)) throw UsageError(formatted("{} is given twice", in_quotes(name)));
+    if (draft.has(name))
+      throw UsageError(formatted("{} is given twice", in_quotes(name)),
+                       formatted("For several values, write {}=A,B.", name));
     const Parameter* own = find_named(declaration.parameters, name);
     if (own == nullptr) users.push_back(parameter_for(name, values));
     draft.set(name, own != nullptr ? parse_items(*own, {values}) : parse_values(users.back(), values));

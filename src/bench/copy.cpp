@@ -6,6 +6,7 @@
 #include "bench/flow.hpp"
 #include "bench/gpu_limits.hpp"
 #include "bench/gpu_watch.hpp"
+#include "core/device_names.hpp"
 #include "core/quantity.hpp"
 #include "core/random.hpp"
 #include "system/resources.hpp"
@@ -35,7 +36,7 @@ Needs needs(const Point& point) {
   const Bytes moved = size * (point.get<Count>("repeats") + warm_up_steps);
   const bool several =
       point.word("direction") == "both" || point.word("from") == "all" || point.word("to") == "all";
-  const bool by_host = point.word("from").starts_with("host") || point.word("to").starts_with("host");
+  const bool by_host = is_host(point.word("from")) || is_host(point.word("to"));
   Needs needs{.memory = by_host ? size * 2 : 0_B,
               .expected = 5ms + moved / Rate{30e9},
               .patience = 20s + moved / Rate{1e9} * (several ? 4 : 1)};
@@ -54,7 +55,7 @@ Needs needs(const Point& point) {
 
 // Null stands for host memory, except between two of the host's own queues.
 std::vector<Device*> ends_named(Workbench& bench, const std::string& name, const std::string& other) {
-  if (name.starts_with("host") && !other.starts_with("host")) return {nullptr};
+  if (is_host(name) && !is_host(other)) return {nullptr};
   std::vector<Device*> ends;
   for (const std::string& each : name == "all" ? names_of(bench.gpus) : Words{name})
     ends.push_back(&bench.device(each));

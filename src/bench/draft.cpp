@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "bench/draft.hpp"
+#include "core/device_names.hpp"
 
 namespace pitot {
 
@@ -9,8 +10,7 @@ bool Draft::includes(const std::string& name, const Value& value) const {
 }
 
 bool Draft::names_gpu(const std::string& name) const {
-  return std::ranges::any_of(values(name),
-                             [](const Value& value) { return !value_text(value).starts_with("host"); });
+  return std::ranges::any_of(values(name), [](const Value& value) { return !is_host(value_text(value)); });
 }
 
 void Draft::expand(const std::string& name, const std::string& keyword, const Values& values) {

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <future>
 
+#include "core/device_names.hpp"
 #include "core/format.hpp"
 #include "core/random.hpp"
 #include "system/environment.hpp"
@@ -47,7 +48,7 @@ PeerPath open_path(const Route& route, CopyBy by, Memory host_memory) {
       throw refuse("an OpenCL kernel cannot reach host memory");
     return PeerPath::direct;
   }
-  if (split(name_of(route.from), ':').front() != split(name_of(route.to), ':').front())
+  if (family_of(name_of(route.from)) != family_of(name_of(route.to)))
     throw refuse("the two devices are of different back ends");
   const PeerPath path = std::min(route.from->connect(*route.to), route.to->connect(*route.from));
   if (path == PeerPath::none)

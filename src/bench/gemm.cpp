@@ -3,9 +3,11 @@
 
 #include <cmath>
 #include <set>
+
 #include "bench/burn_in.hpp"
 #include "bench/gpu_watch.hpp"
 #include "bench/placement.hpp"
+#include "core/device_names.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "system/clock.hpp"
@@ -50,7 +52,7 @@ void settle(Draft& draft, Surroundings& around) {
 }
 
 Needs needs(const Point& point) {
-  const bool on_host = point.word("device").starts_with("host");
+  const bool on_host = is_host(point.word("device"));
   const Seconds time = point.get<Seconds>("time");
   const double flops = 2 * std::pow(static_cast<double>(point.get<Count>("n")), 3);
   const Bytes size = matrix_size(point);
@@ -142,7 +144,7 @@ std::optional<Ceiling> ceiling_of(const std::deque<Entrant>& entrants, const Poi
 
 Trial measure(const Point& point, Workbench& bench) {
   const Words names = point.word("device") == "all" ? names_of(bench.gpus) : split(point.word("device"), '+');
-  const auto is_host = [](const std::string& name) { return name.starts_with("host"); };
+
   if (std::set(names.begin(), names.end()).size() < names.size() || std::ranges::count_if(names, is_host) > 1)
     return Trial::unsupported(
         {kinds::invalid, "a device is named twice", "Name each once, and the host only as host."});
@@ -175,10 +177,6 @@ Trial measure(const Point& point, Workbench& bench) {
 }  // namespace
 
 Benchmark gemm_benchmark() {
-  Parameter precision =
-      choice("precision", names_of(precisions), "Of the factors, as far as the library offers it")
-          .or_chosen("half with cuBLAS or rocBLAS, and otherwise single");
-  precision.fallback.reset();
   return {
       .declaration =
           {.name = "gemm",
@@ -189,7 +187,9 @@ Benchmark gemm_benchmark() {
                               .or_chosen("all GPUs, or the host"),
                           count("n", 16, 46'000, "The matrices' side")
                               .or_chosen("8192 on a GPU and 2048 on the host; half of that for under 1s"),
-                          precision,
+                          choice("precision", names_of(precisions),
+                                 "Of the factors, as far as the library offers it")
+                              .or_chosen("half with cuBLAS or rocBLAS, and otherwise single"),
                           duration("time", "From 1m on it is a burn-in, of one trial")
                               .or_chosen("1s; less to fit the budget"),
                           size("size", 0_B, Bytes::max(), "The memory among which the products take turns")

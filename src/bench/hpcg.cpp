@@ -1,6 +1,7 @@
 // Preconditioned conjugate gradients, by HPCG's method and with its count of flops.
 #include "bench/gpu_watch.hpp"
 #include "bench/placement.hpp"
+#include "core/device_names.hpp"
 #include "core/format.hpp"
 #include "core/grammar.hpp"
 #include "core/quantity.hpp"
@@ -42,7 +43,7 @@ std::optional<Problem> obstacle_to(const Point& point, const Hpcg& hpcg) {
                    formatted("multigrid halves each side three times, and {} is not a multiple of 8", side),
                    formatted("Use {} or {}.", side / 8 * 8, side / 8 * 8 + 8)};
   }
-  if (hpcg.tuned || point.word("device").starts_with("host")) return std::nullopt;
+  if (hpcg.tuned || is_host(point.word("device"))) return std::nullopt;
   return Problem{kinds::invalid, "variant=reference runs only on the host",
                  "Use device=host, or variant=tuned."};
 }
@@ -54,7 +55,7 @@ Needs needs(const Point& point) {
       100ns * static_cast<double>(Box{hpcg.sides}.rows()) * static_cast<double>(hpcg.iterations + 20);
   Needs found = placed_needs(point, hpcg.device_memory(), hpcg.host_memory());
   found.obstacle = obstacle_to(point, hpcg);
-  found.expected = 400ms + hpcg.time + set / (point.word("device").starts_with("host") ? 1 : 4);
+  found.expected = 400ms + hpcg.time + set / (is_host(point.word("device")) ? 1 : 4);
   found.patience = 90s + hpcg.time * 2 + set * 20;
   return found;
 }

@@ -1,5 +1,6 @@
 // Reads and writes of a file or a block device.
 #include <cmath>
+
 #include "bench/benchmark.hpp"
 #include "bench/io_cautions.hpp"
 #include "bench/io_defaults.hpp"

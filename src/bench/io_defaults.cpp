@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fcntl.h>
+
 #include "core/format.hpp"
 #include "storage/test_file.hpp"
 #include "storage/user_file.hpp"

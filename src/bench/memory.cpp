@@ -3,9 +3,11 @@
 #include <array>
 
 #include <set>
+
 #include "bench/benchmark.hpp"
 #include "bench/gpu_limits.hpp"
 #include "bench/gpu_watch.hpp"
+#include "core/device_names.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "device/host_device.hpp"
@@ -59,7 +61,7 @@ void settle_host(Draft& draft, Surroundings& around) {
 }
 
 void settle(Draft& draft, Surroundings& around) {
-  const auto is_host = [](const Value& name) { return value_text(name).starts_with("host"); };
+  const auto on_host = [](const Value& name) { return is_host(value_text(name)); };
   if (draft.names_gpu("device")) {
     Bytes size = 1_GiB;
     for (const Gpu& gpu : around.inventory().usable())
@@ -68,7 +70,7 @@ void settle(Draft& draft, Surroundings& around) {
       size = std::min(size, round_down(gpu.memory / 4, 4_KiB));
     draft.set_default("size", size);
   }
-  if (std::ranges::any_of(draft.values("device"), is_host)) {
+  if (std::ranges::any_of(draft.values("device"), on_host)) {
     settle_host(draft, around);
     return;
   }
@@ -92,7 +94,7 @@ void widen(Draft& draft, Surroundings& around) {
 Needs needs(const Point& point) {
   const Bytes size = point.get<Bytes>("size");
   const Seconds time = point.get<Seconds>("time");
-  const bool on_host = point.word("device").starts_with("host");
+  const bool on_host = is_host(point.word("device"));
   return {.memory = on_host ? size : 0_B,
           .threads = on_host ? point.get<Count>("threads") : 1,
           .expected = time * 1.2 + size / Rate{on_host ? 2e9 : 50e9},
@@ -167,8 +169,7 @@ Trial measure_on(Device& device, const Point& point, Workbench& bench) {
     call.repeats = repeats;
     return time_on(*queue, [&] { queue->launch(call); }, meanwhile);
   };
-  const std::uint64_t most =
-      device.info().name.starts_with("host") ? std::uint64_t{1} << 40 : most_gated_work - 1;
+  const std::uint64_t most = is_host(device.info().name) ? std::uint64_t{1} << 40 : most_gated_work - 1;
   // An odd number, or a flipped high bit would cancel out of the sum.
   const std::uint64_t repeats =
       warm_up_for(point.get<Seconds>("time"), most, [&](std::uint64_t n) { return timed(n, [] {}); }) | 1;
@@ -199,7 +200,7 @@ Trial measure_on(Device& device, const Point& point, Workbench& bench) {
 }
 
 Trial measure(const Point& point, Workbench& bench) {
-  if (!point.word("device").starts_with("host")) {
+  if (!is_host(point.word("device"))) {
     Device& device = bench.device(point.word("device"));
     const Bytes size = point.get<Bytes>("size");
     if (device.info().is_cpu && size > available_memory()) {

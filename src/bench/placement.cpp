@@ -1,6 +1,7 @@
 #include "bench/placement.hpp"
 
 #include "comm/launch.hpp"
+#include "core/device_names.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "device/host_device.hpp"
@@ -89,18 +90,18 @@ void settle_placement(Draft& draft, Surroundings& around) {
 
 Needs placed_needs(const Point& point, Bytes on_device, Bytes on_host) {
   const Count ranks = point.get<Count>("ranks");
-  return {.memory = on_host + (point.word("device").starts_with("host") ? on_device : 0_B),
+  return {.memory = on_host + (is_host(point.word("device")) ? on_device : 0_B),
           .threads = ranks,
           .processes = ranks > 1 ? ranks : 0};
 }
 
 Placed::Placed(const std::string& name, const Point& point, Workbench& bench)
-    : host_(name.starts_with("host") ? open_host(name, point, bench, threads_) : nullptr),
+    : host_(is_host(name) ? open_host(name, point, bench, threads_) : nullptr),
       station_(host_ ? *host_ : bench.device(name), bench.world) {}
 
 Placed Placed::for_rank(const Point& point, Workbench& bench) {
   const std::string& first = point.word("device");
-  if (bench.world == nullptr || first.starts_with("host")) return {first, point, bench};
+  if (bench.world == nullptr || is_host(first)) return {first, point, bench};
   const Words parts = split(first, ':');
   const std::string own = formatted("{}:{}", parts[0], parse_count(parts[1]) + read_launch().local_rank);
   if (bench.drivers.device(own)) return {own, point, bench};

@@ -1,5 +1,6 @@
 // An OpenCL program's time on this machine, and through the remote front at each rung of Telekine's ladder.
 #include "bench/benchmark.hpp"
+#include "bench/last_words.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "remote/ladder.hpp"
@@ -21,27 +22,20 @@ Terms terms_of(const Point& point) {
 struct Timed {
   Seconds time{};
   int status = 0;
-  std::string last_words;
+  LastWords last_words;
 };
 
 Timed run_timed(const Words& command) {
   Timed ending;
   const Instant start = Clock::now();
-  ending.status = run_to_end(command, [&](std::string_view piece) {
-    ending.last_words += piece;
-    ending.last_words.erase(0,
-                            ending.last_words.size() - std::min<std::size_t>(ending.last_words.size(), 200));
-  });
+  ending.status = run_to_end(command, [&](std::string_view piece) { ending.last_words.feed(piece); });
   ending.time = since(start);
   return ending;
 }
 
 Trial trial_of(const Timed& ending, const Words& program) {
-  if (ending.status == 0) return {.readings = {{"time", ending.time.count()}}};
-  throw Failure(kinds::error,
-                formatted("{}, after {}", untimely_end(program[0], ending.status).message,
-                          in_quotes(join(words_of(ending.last_words), " "))),
-                "Run it by hand: " + shell_line(program));
+  ending.last_words.require_success(program, ending.status);
+  return {.readings = {{"time", ending.time.count()}}};
 }
 
 void add_traffic(const Rung& rung, const Traffic& traffic, Seconds time, Trial& trial) {

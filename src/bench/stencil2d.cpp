@@ -1,6 +1,7 @@
 // SHOC's nine-point stencil, with its weights and its count of flops.
 #include "bench/gpu_watch.hpp"
 #include "bench/placement.hpp"
+#include "core/device_names.hpp"
 #include "core/format.hpp"
 #include "core/grammar.hpp"
 #include "core/quantity.hpp"
@@ -19,8 +20,8 @@ Needs needs(const Point& point) {
   const Stencil stencil = stencil_of(point);
   const Bytes moved = stencil.device_memory() * stencil.iterations;
   Needs found = placed_needs(point, stencil.device_memory(), stencil.host_memory());
-  found.expected = 400ms + stencil.grid() / Rate{0.2e9} +
-                   moved / Rate{point.word("device").starts_with("host") ? 30e9 : 500e9};
+  found.expected =
+      400ms + stencil.grid() / Rate{0.2e9} + moved / Rate{is_host(point.word("device")) ? 30e9 : 500e9};
   found.patience =
       60s + stencil.grid() / Rate{5e6} + moved / Rate{0.5e9} + 20ms * static_cast<double>(stencil.iterations);
   if (stencil.iterations > stencil.most_iterations()) {

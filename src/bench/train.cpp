@@ -1,14 +1,12 @@
 // Training steps of a convolutional network, by a framework in a Python environment.
-#include <netinet/in.h>
-#include <sys/socket.h>
 
 #include "bench/placement.hpp"
 #include "bench/train_defaults.hpp"
+#include "core/device_names.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "system/environment.hpp"
-#include "system/errors.hpp"
-#include "system/fd.hpp"
+#include "system/ports.hpp"
 #include "workload/training.hpp"
 
 namespace pitot {
@@ -16,7 +14,7 @@ namespace {
 
 // None on the host. The survey opens no GPU, so all of their memory is left to the framework.
 std::vector<Gpu> gpus_for(const Point& point, Workbench& bench) {
-  if (point.word("device").starts_with("host")) return {};
+  if (is_host(point.word("device"))) return {};
   const Inventory inventory = bench.drivers.survey(false);
   std::vector<Gpu> chosen;
   if (point.word("device") == "all") chosen = inventory.usable();
@@ -40,14 +38,7 @@ std::vector<Gpu> gpus_for(const Point& point, Workbench& bench) {
 
 // Where PyTorch's processes meet: a port of the first host that is free now.
 std::string meeting_place(World* world) {
-  const Fd probe(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  sockaddr_in address{.sin_family = AF_INET};
-  socklen_t size = sizeof address;
-  auto* any = reinterpret_cast<sockaddr*>(&address);
-  if (::bind(probe.get(), any, size) != 0 || ::getsockname(probe.get(), any, &size) != 0)
-    throw system_failure("cannot find a free port");
-  const std::string place =
-      formatted("{}:{}", world != nullptr ? host_name() : "127.0.0.1", ntohs(address.sin_port));
+  const std::string place = formatted("{}:{}", world != nullptr ? host_name() : "127.0.0.1", free_port());
   return world != nullptr ? world->announce(place) : place;
 }
 
@@ -113,9 +104,6 @@ Trial measure(const Point& point, Workbench& bench) {
 }
 
 std::vector<Parameter> parameters() {
-  Parameter format = choice("format", {"nchw", "nhwc"}, "Channels first or last")
-                         .or_chosen("nchw; nhwc for TensorFlow on a CPU");
-  format.fallback.reset();
   return {
       choice("framework", {"pytorch", "tensorflow", "mxnet"}, "Each has an environment of its own")
           .tuned_over("pytorch", Role::workload),
@@ -132,7 +120,8 @@ std::vector<Parameter> parameters() {
           .or_words({"all"}),
       count("hosts", 1, 1 << 20, "Follows from --hosts"),
       flag("forward_only", false, "No gradients and no update"),
-      std::move(format),
+      choice("format", {"nchw", "nhwc"}, "Channels first or last")
+          .or_chosen("nchw; nhwc for TensorFlow on a CPU"),
       path("images", "A folder of JPEG or PNG files, with a subfolder for each class").or_chosen("synthetic"),
       flag("distortions", false, "Crop, flip and tint the images at random"),
       choice("parameters", {"device", "host"}, "Where they live, with several devices"),
@@ -140,7 +129,7 @@ std::vector<Parameter> parameters() {
       count("steps", 1, 1'000'000, "Timed").or_chosen("100 on a GPU, and 3 on a CPU"),
       count("warmups", 1, 1'000'000, "Steps before those").or_chosen("10 on a GPU, and 1 on a CPU"),
       path("python", "An interpreter, or an environment's folder")
-          .or_chosen("scripts/install-framework's, or python3")};
+          .or_chosen("pitot-install-framework's, or python3")};
 }
 
 }  // namespace

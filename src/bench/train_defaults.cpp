@@ -3,6 +3,7 @@
 #include <set>
 
 #include "bench/placement.hpp"
+#include "core/device_names.hpp"
 #include "core/format.hpp"
 #include "system/resources.hpp"
 #include "workload/training.hpp"
@@ -42,7 +43,7 @@ std::optional<Problem> obstacle_to(const Point& point) {
   const std::string& framework = point.word("framework");
   const std::string& device = point.word("device");
   const Words devices = split(device, '+');
-  const std::string family = split(devices[0], ':')[0];
+  const std::string family = family_of(devices[0]);
   if (std::ranges::any_of(devices, [&](const std::string& name) { return !name.starts_with(family); }) ||
       std::set(devices.begin(), devices.end()).size() < devices.size())
     return invalid("the devices must be different ones of one kind", "Write them like cuda:0+cuda:1.");
@@ -89,7 +90,7 @@ void settle_train(Draft& draft, Surroundings& around) {
 
 Needs train_needs(const Point& point) {
   const Cnn& network = *find_named(networks, point.word("model"));
-  const bool on_host = point.word("device").starts_with("host");
+  const bool on_host = is_host(point.word("device"));
   const std::size_t replicas = split(point.word("device"), '+').size();
   const Count batch = point.find("batch") != nullptr ? point.get<Count>("batch")
                                                      : (on_host ? network.on_cpu : network.on_v100);

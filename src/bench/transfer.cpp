@@ -2,6 +2,7 @@
 #include "bench/benchmark.hpp"
 #include "bench/gpu_watch.hpp"
 #include "bench/transfer_cargo.hpp"
+#include "core/device_names.hpp"
 #include "core/format.hpp"
 #include "core/names.hpp"
 #include "core/quantity.hpp"
@@ -16,12 +17,6 @@ namespace pitot {
 namespace {
 
 constexpr Bytes element = 8_B;
-
-template <typename Enum>
-Words all_spellings() {
-  const auto all = spellings(Enum{});
-  return {all.begin(), all.end()};
-}
 
 bool is_method(const std::string& plan) { return contains(all_spellings<Method>(), plan); }
 
@@ -66,7 +61,8 @@ void settle(Draft& draft, Surroundings& around) {
   for (const Plan& plan : plans) {
     counts.push_back(plan.gpus);
     if (plan.type != Movement::all2all && draft.values("root") != Values{Count{plan.root}})
-      throw UsageError(formatted("a plan has the root {}, and root is not that alone", plan.root));
+      throw UsageError(formatted("a plan has the root {}, and root is not that alone", plan.root),
+                       "Leave out root, and give plans of one root.");
     if (draft.values("op") != Values{spelling(plan.type)})
       throw UsageError(formatted("a plan is for {}, and op is not that alone", spelling(plan.type)),
                        "Leave out op, and give plans of one type.");
@@ -85,8 +81,8 @@ void settle(Draft& draft, Surroundings& around) {
                          "Give as many, as in devices=cuda:0+cuda:1.");
     }
     if (draft.has("root") && draft.largest<Count>("root") >= names.size())
-      throw UsageError(formatted("root must be below the {} devices", names.size()));
-    const Gpu* gpu = names[0].starts_with("host") ? nullptr : find_named(around.inventory().gpus, names[0]);
+      throw UsageError(formatted("root must be below the {} devices", names.size()), "Devices count from 0.");
+    const Gpu* gpu = is_host(names[0]) ? nullptr : find_named(around.inventory().gpus, names[0]);
     size = std::max(
         size,
         (gpu == nullptr || gpu->is_cpu ? 16_MiB : std::min(1_GiB, round_down(gpu->memory / 16, 4_KiB))) *
@@ -99,7 +95,7 @@ void settle(Draft& draft, Surroundings& around) {
 Needs needs(const Point& point) {
   const Bytes size = point.get<Bytes>("size");
   const std::string& devices = point.word("devices");
-  const bool on_host = devices.starts_with("host") || devices.starts_with("opencl");
+  const bool on_host = is_host(devices) || devices.starts_with("opencl");
   const Bytes held = size * (point.word("op") == "broadcast" ? 2 * split(devices, '+').size() + 1 : 4);
   const Bytes moved = size * (point.get<Count>("repeats") + 6);
   Needs needs{.memory = on_host ? held : 0_B,
@@ -211,7 +207,7 @@ Trial measure(const Point& point, Workbench& bench) {
 Benchmark transfer_benchmark() {
   Parameter op =
       choice("op", all_spellings<Movement>(), "What is moved").or_chosen("all2all, or the plan's type");
-  op.fallback.reset();
+
   op.role = Role::workload;
   return {
       .declaration =

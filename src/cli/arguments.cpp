@@ -1,208 +1,56 @@
-// The command line. This is the only file that includes CLI11, which is slow to compile.
+// Reading the command line. This is the only file that includes CLI11, which is slow to compile.
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 
+#include "cli/help.hpp"
 #include "cli/terminal.hpp"
 #include "cli/verbs.hpp"
 #include "core/format.hpp"
-#include "core/grammar.hpp"
-#include "core/quantity.hpp"
+#include "topology/machine.hpp"
 
 namespace pitot {
 namespace {
 
-Seconds positive_duration(const std::string& text) {
-  const Seconds time = parse_duration(text);
-  if (time == 0s) throw UsageError("it must be above 0", "Write it like 45s or 5m.");
-  return time;
+bool asks_for_help(const std::string& word) { return word == "-h" || word == "--help"; }
+
+// Makes one word of a verb that has two, such as `remote run`. Options may stand between them.
+Words with_whole_verb(Words words) {
+  Words seconds;
+  for (const Verb* verb : verbs_under(words[1])) seconds.push_back(split(verb->name, ' ').back());
+  if (seconds.empty()) return words;
+  const auto end = std::ranges::find(words, "--");
+  auto second = std::find_first_of(words.begin() + 2, end, seconds.begin(), seconds.end());
+  if (words.size() > 2 && !words[2].starts_with('-')) second = words.begin() + 2;
+  if (second == end && std::any_of(words.begin(), end, asks_for_help)) return {words[0], "help", words[1]};
+  if (second == end)
+    throw UsageError(formatted("{} needs one of {}", words[1], join(seconds)),
+                     formatted("`pitot {} --help` says what each does.", words[1]));
+  words[1] += " " + *second;
+  words.erase(second);
+  return words;
 }
 
-unsigned small_count(const std::string& text, Count least) {
-  const Count count = parse_count(text);
-  if (count < least || count > 1'000'000)
-    throw UsageError(formatted("{} is not from {} to a million", in_quotes(text), least));
-  return static_cast<unsigned>(count);
+// `topic` is a verb's words, or none.
+std::string help_on(const Words& topic) {
+  if (topic.empty() || topic[0].starts_with('-')) return general_help();
+  Words pages;
+  for (const Verb* verb : verbs_under(join(topic, " "))) pages.push_back(verb_help(*verb));
+  return pages.empty() ? verb_help(verb_named(join(topic, " "))) : join(pages, "\n");
 }
 
-ClockSetting clock_setting(const std::string& text) {
-  const Words parts = split(text, ',');
-  if (parts.size() != 2)
-    throw UsageError(in_quotes(text) + " is not two clocks",
-                     "Give memory and graphics in MHz, as in 2619,1980.");
-  return {small_count(parts[0], 1), small_count(parts[1], 1)};
-}
-
-std::string not_empty(const std::string& text) {
-  if (text.empty()) throw UsageError("it is empty");
+// With the parameters of the benchmark that is named, if one is.
+std::string help_for(const Verb& verb, const Words& words, const Catalogue& catalogue) {
+  std::string text = verb_help(verb);
+  for (const Benchmark& benchmark : catalogue) {
+    if (std::string_view(verb.words).starts_with("BENCHMARK") && words[2] == benchmark.declaration.name)
+      text += "\n" + benchmark_help(benchmark.declaration, style_of(STDOUT_FILENO));
+  }
   return text;
 }
 
-Fact variable_from(const std::string& text) {
-  const std::string name = text.substr(0, text.find('='));
-  if (name.empty() ||
-      lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos)
-    throw UsageError(in_quotes(name) + " is not a variable's name", "Write it like NCCL_DEBUG=WARN.");
-  if (name.size() < text.size()) return {name, text.substr(name.size() + 1)};
-  const char* value = std::getenv(name.c_str());
-  if (value == nullptr) throw UsageError(name + " is not set here", "Give it a value, as in " + name + "=1.");
-  return {name, value};
-}
-
-struct Option {
-  unsigned group;  // 0 for every verb.
-  const char* names;
-  const char* value;  // Null for a flag.
-  const char* help;
-  void (*take)(Options&, const std::string&);
-};
-
-const Option all_options[] = {
-    {measuring_options | ladder_options, "--budget", "TIME", "Stop measuring after this long (default 45s)",
-     [](Options& options, const std::string& text) { options.budget = positive_duration(text); }},
-    {measuring_options | ladder_options, "--trials", "N",
-     "Make N trials of each point, instead of stopping at \u00b12%",
-     [](Options& options, const std::string& text) { options.trials = small_count(text, 1); }},
-    {measuring_options | ladder_options | audit_options, "--seed", "N",
-     "Seed of the order of points and of their data",
-     [](Options& options, const std::string& text) { options.seed = parse_count(text); }},
-    {measuring_options | ladder_options, "--timeout", "TIME", "Take a point to have hung after this long",
-     [](Options& options, const std::string& text) { options.timeout = positive_duration(text); }},
-    {measuring_options | ladder_options, "--dry-run", nullptr,
-     "Show the points, time and bytes to be written, and stop",
-     [](Options& options, const std::string& /*text*/) { options.dry_run = true; }},
-    {measuring_options, "--resume", "RUN", "Measure what a stored run still lacks",
-     [](Options& options, const std::string& text) { options.resume = not_empty(text); }},
-    {measuring_options, "--overwrite", nullptr, "Let file= be written, which destroys what is in it",
-     [](Options& options, const std::string& /*text*/) { options.overwrite = true; }},
-    {measuring_options, "--clocks", "MEM,GRAPHICS", "Lock the GPUs' clocks, in MHz, for this run; needs root",
-     [](Options& options, const std::string& text) { options.clocks = clock_setting(text); }},
-    {measuring_options, "--machine", "TYPE",
-     "What this machine should be, such as dgx-h100 (or PITOT_MACHINE)",
-     [](Options& options, const std::string& text) { options.machine = not_empty(text); }},
-    {measuring_options, "--hosts", "LIST", "Such as a,b or gpu[01-16]; in a Slurm allocation, its nodes",
-     [](Options& options, const std::string& text) { options.hosts = not_empty(text); }},
-    {measuring_options, "--hostfile", "FILE", "The hosts, one on each line",
-     [](Options& options, const std::string& text) { options.hostfile = not_empty(text); }},
-    {measuring_options, "--launcher", "COMMAND", "mpirun or srun, with any flags of yours",
-     [](Options& options, const std::string& text) {
-       options.launcher = not_empty(std::string(trim(text)));
-     }},
-    {measuring_options, "--env", "NAME[=VALUE]", "Set or pass on a variable, on every host; can be repeated",
-     [](Options& options, const std::string& text) { options.variables.push_back(variable_from(text)); }},
-    {versus_options, "--versus", "NAME=VALUE", "Also measure this setting, in interleaved pairs, and compare",
-     [](Options& options, const std::string& text) { options.versus.push_back(text); }},
-    {scan_options, "--quick", nullptr, "A few rounds, which find hosts only (default above 32 hosts)",
-     [](Options& options, const std::string& /*text*/) { options.quick = true; }},
-    {scan_options, "--full", nullptr, "Every pair, however many hosts there are",
-     [](Options& options, const std::string& /*text*/) { options.quick = false; }},
-    {scan_options, "--interface", "NAME", "Keep to this NIC or RDMA device; with each, to each in turn",
-     [](Options& options, const std::string& text) { options.interface = not_empty(text); }},
-    {check_options, "--expect-gpus", "N", "Fail if there are fewer GPUs",
-     [](Options& options, const std::string& text) { options.expected_gpus = small_count(text, 0); }},
-    {tune_options, "--maximize", "METRIC", "Seek the most of this, instead of the best of the first metric",
-     [](Options& options, const std::string& text) { options.objective = {text, Better::higher}; }},
-    {tune_options, "--minimize", "METRIC", "Seek the least of this",
-     [](Options& options, const std::string& text) { options.objective = {text, Better::lower}; }},
-    {tune_options, "--at-most", "METRIC=VALUE", "Allow no more, as in latency_p99=2ms; can be repeated",
-     [](Options& options, const std::string& text) {
-       options.constraints.emplace_back(text, Better::lower);
-     }},
-    {tune_options, "--at-least", "METRIC=VALUE", "Allow no less, as in bandwidth=5GB/s; can be repeated",
-     [](Options& options, const std::string& text) {
-       options.constraints.emplace_back(text, Better::higher);
-     }},
-    {emit_options, "--emit", "TOOL", "Print the best setting alone, for deepspeed or fio",
-     [](Options& options, const std::string& text) { options.emitter = &emitter_named(text); }},
-    {plan_options, "--topology", "FILE", "Anything that `pitot topo` reads, instead of this machine",
-     [](Options& options, const std::string& text) { options.plan.topology = not_empty(text); }},
-    {plan_options, "--gpus", "LIST", "Only these, in this order, as in 0,2,4-7",
-     [](Options& options, const std::string& text) { options.plan.gpus = not_empty(text); }},
-    {plan_options, "--root", "N", "Of a scatter, gather or broadcast (default 0)",
-     [](Options& options, const std::string& text) { options.plan.root = small_count(text, 0); }},
-    {plan_options, "--size", "SIZE", "All shares together; small ones want few copies",
-     [](Options& options, const std::string& text) { options.plan.size = parse_size(text); }},
-    {plan_options, "--table", "FILE", "Uneven sizes: a row for each sender",
-     [](Options& options, const std::string& text) { options.plan.table = not_empty(text); }},
-    {plan_options, "--method", "NAME", "optimal (the default), direct or rings",
-     [](Options& options, const std::string& text) { options.plan.method = text; }},
-    {plan_options, "--sync", nullptr, "Plan for a barrier after each step",
-     [](Options& options, const std::string& /*text*/) { options.plan.sync = true; }},
-    {plan_options, "--pcie", nullptr, "Use PCIe too where links would do",
-     [](Options& options, const std::string& /*text*/) { options.plan.pcie = true; }},
-    {plan_options, "--measured", "RUN", "Take each pair's rate from this run of `copy` or `check`",
-     [](Options& options, const std::string& text) { options.plan.measured = not_empty(text); }},
-    {plan_options, "--link-rate", "RATE", "Of one link (default 24.25GB/s for NVLink)",
-     [](Options& options, const std::string& text) {
-       options.plan.link_rate = Rate{parse_limit(text, units::rate)};
-       if (options.plan.link_rate < Rate{1e3} || options.plan.link_rate > Rate{1e15})
-         throw UsageError("no link has that rate");
-     }},
-    {plan_options, "--copy-cost", "TIME", "Of queueing one copy (default 12us)",
-     [](Options& options, const std::string& text) { options.plan.copy_cost = parse_duration(text); }},
-    {plan_options, "-o,--output", "PLAN", "Write the plan here, and not to standard output",
-     [](Options& options, const std::string& text) { options.output_files.push_back(not_empty(text)); }},
-    {remote_run_options | ladder_options | serve_options, "--keys", "DIR",
-     "What `pitot remote keys` made (or PITOT_KEYS)",
-     [](Options& options, const std::string& text) { options.remote.keys = not_empty(text); }},
-    {serve_options, "--listen", "HOST:PORT", "Where to wait for clients (default 127.0.0.1:4000)",
-     [](Options& options, const std::string& text) { options.remote.place = not_empty(text); }},
-    {serve_options, "--reverse", "HOST:PORT", "Dial a client there, again and again, instead",
-     [](Options& options, const std::string& text) {
-       options.remote.place = not_empty(text);
-       options.remote.reverse = true;
-     }},
-    {remote_run_options, "--server", "HOST:PORT", "Where `pitot serve` listens (default 127.0.0.1:4000)",
-     [](Options& options, const std::string& text) { options.remote.place = not_empty(text); }},
-    {ladder_options, "--server", "HOST:PORT", "Where `pitot serve` listens (default: one of its own)",
-     [](Options& options, const std::string& text) { options.remote.place = not_empty(text); }},
-    {remote_run_options | ladder_options, "--reverse", nullptr, "Listen at --server, for the server to dial",
-     [](Options& options, const std::string& /*text*/) { options.remote.reverse = true; }},
-    {remote_run_options, "--oblivious", nullptr, "Send frames of fixed sizes on a fixed clock",
-     [](Options& options, const std::string& /*text*/) { options.remote.oblivious = true; }},
-    {remote_run_options | ladder_options | audit_options, "--profile", "NAME",
-     "The oblivious rates: lan (the default), wan or fast",
-     [](Options& options, const std::string& text) { options.remote.profile = text; }},
-    {remote_run_options | ladder_options | audit_options, "--commands", "SIZE/TIME",
-     "The command lane's frames instead, as in 4K/1ms",
-     [](Options& options, const std::string& text) { options.remote.commands = text; }},
-    {remote_run_options | ladder_options | audit_options, "--data", "SIZE/TIME",
-     "The data lane's frames instead, as in 64K/2ms",
-     [](Options& options, const std::string& text) { options.remote.data = text; }},
-    {remote_run_options, "--round-to", "TIME", "An oblivious connection lasts a multiple (default 5s)",
-     [](Options& options, const std::string& text) { options.remote.round_to = positive_duration(text); }},
-    {remote_run_options | ladder_options | audit_options | serve_options, "--sender-cpu", "N",
-     "Keep this CPU for the oblivious sender (default: the last)",
-     [](Options& options, const std::string& text) { options.remote.sender_cpu = small_count(text, 0); }},
-    {remote_run_options | ladder_options, "--batch", "N", "Calls that are sent together (default 32)",
-     [](Options& options, const std::string& text) { options.remote.batch = small_count(text, 1); }},
-    {remote_run_options, "--timeout", "TIME", "Give up a silent server after this long (default 20s)",
-     [](Options& options, const std::string& text) { options.timeout = positive_duration(text); }},
-    {ladder_options | serve_options, "--insecure", nullptr,
-     "Allow plain text for the ladder's first three bars",
-     [](Options& options, const std::string& /*text*/) { options.remote.insecure = true; }},
-    {audit_options, "--trials", "N", "Test the observer on N trials (default 200)",
-     [](Options& options, const std::string& text) { options.trials = small_count(text, 1); }},
-    {topo_options, "--links", "HOW", "Read NV# cells as direct or switched, where FILE leaves it open",
-     [](Options& options, const std::string& text) {
-       options.switched =
-           parse_values(choice("it", {"direct", "switched"}, ""), text) == Values{std::string("switched")};
-     }},
-    {store_options, "--store", "DIR", "Where runs are kept (or PITOT_STORE)",
-     [](Options& options, const std::string& text) { options.store = not_empty(text); }},
-    {0, "--format", "NAME", "Of standard output: table, json or csv; of runs, also any under -o",
-     [](Options& options, const std::string& text) {
-       options.format = &format_named(text);
-       if (!options.format->is_plain() && (options.verb->groups & file_options) == 0)
-         throw UsageError(formatted("{} has no {} form", options.verb->name, options.format->name),
-                          "It has table, json and csv.");
-     }},
-    {file_options, "-o,--output", "FILE",
-     "Also write this; can be repeated. By extension: .html .svg .png .pdf\n.json .csv .txt .md .sqlite .xml "
-     "(junit) .prom (prometheus) .jsonl (pkb)",
-     [](Options& options, const std::string& text) { options.output_files.push_back(text); }},
-};
-
 void add_option(CLI::App& app, const Option& option, Options& options) {
-  const auto take = [&](const std::string& text) {
+  const auto take = [&options, option](const std::string& text) {
     try {
       option.take(options, text);
     } catch (const UsageError& error) {
@@ -210,61 +58,42 @@ void add_option(CLI::App& app, const Option& option, Options& options) {
     }
   };
   if (option.value == nullptr) {
-    app.add_flag_callback(option.names, [take] { take(""); }, option.help)->disable_flag_override();
-  } else {
-    app.add_option(option.names)->description(option.help)->type_name(option.value)->take_all()->each(take);
+    app.add_flag_callback(option.names, [take] { take(""); })->disable_flag_override();
+    return;
   }
+  const auto take_each = [take](const CLI::results_t& texts) {
+    std::ranges::for_each(texts, take);
+    return true;
+  };
+  CLI::Option* added =
+      app.add_option(option.names, CLI::callback_t(take_each))->type_name(option.value)->take_all();
+  if (option.value[0] == '[') added->expected(0, 1);
 }
 
-std::string general_help() {
-  std::string text =
-      "pitot measures the paths that data takes through a machine, and says whether each is as fast\n"
-      "as it should be.\n\nUsage: pitot VERB [OPTIONS]\n\n";
-  for (const Verb& verb : verbs())
-    text += formatted("  {:35}{}\n", formatted("{} {}", verb.name, verb.words), verb.summary);
-  return text +
-         "\nStart with `pitot check`. `pitot VERB --help` gives a verb's options and examples.\n"
-         "Exit codes: 0 nothing failed, 1 failed, 2 bad usage, 3 could not be measured, 4 inconclusive.\n";
-}
-
-class VerbHelp final : public CLI::Formatter {
- public:
-  explicit VerbHelp(const Verb& verb) : verb_(verb) { column_width(26); }
-
-  std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
-    return formatted("Usage: pitot {} [OPTIONS] {}\n", verb_.name, verb_.words);
+UsageError no_such_option(const Verb& verb, const std::string& name) {
+  const auto names_in = [](const Verb& one) {
+    Words names;
+    for (const Option& option : options_in(one.groups)) names.push_back(option.long_name());
+    return names;
+  };
+  Words owners;
+  for (const Verb& other : verbs()) {
+    if (contains(names_in(other), name == "-o" ? "--output" : name)) owners.emplace_back(other.name);
   }
-
- private:
-  const Verb& verb_;
-};
-
-// Makes one word of a verb that has two, such as `remote run`.
-Words with_whole_verb(Words words) {
-  if (words.size() < 2 || words[1] != "remote") return words;
-  if (words.size() > 2 && contains({"-h", "--help"}, words[2])) return {words[0], words[2]};
-  if (words.size() == 2 || words[2].starts_with('-'))
-    throw UsageError("remote needs keys, run, ladder or audit",
-                     "`pitot remote run --help` gives the options of one.");
-  words[1] += " " + words[2];
-  words.erase(words.begin() + 2);
-  return words;
+  std::string remedy = owners.empty() ? suggest(name, names_in(verb)) : "It is for " + join(owners) + ".";
+  if (verb.has(measuring_options)) remedy += " A benchmark's parameters are written name=value.";
+  return UsageError(formatted("{} has no option {}", verb.name, in_quotes(name)), std::string(trim(remedy)));
 }
 
 // What CLI11 did not take is the verb's words, or an option that it does not have.
-void take_words(const Words& rest, const Words& known, Options& options) {
+void take_words(const Words& rest, Options& options) {
+  const Verb& verb = *options.verb;
   for (const std::string& word : rest) {
     if (word == "--") continue;
-    if (word.size() > 1 && word.starts_with('-')) {
-      const std::string name = split(word, '=').front();
-      throw UsageError(formatted("{} has no option {}", options.verb->name, in_quotes(name)),
-                       suggest(name, known) + " A benchmark's parameters are written name=value.");
-    }
-    if (options.words.size() == options.verb->most_words) {
-      throw UsageError(formatted("{} has no use for {}", options.verb->name, in_quotes(word)),
-                       (options.verb->groups & program_words) != 0
-                           ? "A program goes after --."
-                           : formatted("See `pitot {} --help`.", options.verb->name));
+    if (word.size() > 1 && word.starts_with('-')) throw no_such_option(verb, split(word, '=').front());
+    if (options.words.size() == verb.most_words) {
+      throw UsageError(formatted("{} has no use for {}", verb.name, in_quotes(word)),
+                       verb.has(program_words) ? "A program goes after --." : "");
     }
     options.words.push_back(word);
   }
@@ -272,50 +101,39 @@ void take_words(const Words& rest, const Words& known, Options& options) {
 
 }  // namespace
 
-std::optional<Options> parse_arguments(const Words& arguments) {
-  const Words words = with_whole_verb(arguments);
-  if (words.size() < 2) {
+std::optional<Options> parse_arguments(const Words& arguments, const Catalogue& catalogue) {
+  if (arguments.size() < 2) {
     print_note(general_help());
     throw UsageError("a verb is missing", "Try `pitot check`.");
   }
-  const std::string& first = words[1];
-  if (contains({"-h", "--help", "help", "--version"}, first)) {
-    print_result(first == "--version" ? "pitot " PITOT_VERSION "\n" : general_help());
+  Words words = with_whole_verb(arguments);
+  if (words[1] == "--version" || words[1] == "help" || asks_for_help(words[1])) {
+    print_result(words[1] == "--version" ? formatted("pitot {}\n", pitot_version())
+                                         : help_on({words.begin() + 2, words.end()}));
     return std::nullopt;
   }
-  const std::span<const Verb> all = verbs();
-  Options options{.verb = find_named(all, first),
-                  .start = Clock::now(),
-                  .command = arguments,
-                  .format = &format_named("table")};
-  if (options.verb == nullptr)
-    throw UsageError("there is no verb " + in_quotes(first), suggest(first, names_of(all)));
-
-  CLI::App app(options.verb->summary, "pitot");
-  app.allow_extras()->formatter(std::make_shared<VerbHelp>(*options.verb));
-  app.footer(std::string("Examples:\n") + options.verb->examples);
-  Words known;
-  for (const Option& option : all_options) {
-    if (option.group != 0 && (option.group & options.verb->groups) == 0) continue;
-    add_option(app, option, options);
-    known.push_back(split(option.names, ',').back());
+  const Verb& verb = verb_named(words[1]);
+  Options options{
+      .verb = &verb, .start = Clock::now(), .command = arguments, .format = &format_named("table")};
+  if (const auto dashes = std::ranges::find(words, "--");
+      dashes != words.end() && verb.has(program_words) &&
+      (dashes - words.begin() > 2 || verb.most_words == 0)) {
+    options.program.assign(dashes + 1, words.end());
+    words.erase(dashes, words.end());
   }
-  Words own = words;
-  if (const auto dashes = std::ranges::find(own, "--");
-      dashes != own.end() && (options.verb->groups & program_words) != 0 &&
-      (dashes - own.begin() > 2 || options.verb->most_words == 0)) {
-    options.program.assign(dashes + 1, own.end());
-    own.erase(dashes, own.end());
+  if (std::any_of(words.begin(), std::ranges::find(words, "--"), asks_for_help)) {
+    print_result(help_for(verb, words, catalogue));
+    return std::nullopt;
   }
+  CLI::App app;
+  app.allow_extras()->set_help_flag();
+  for (const Option& option : options_in(verb.groups)) add_option(app, option, options);
   try {
-    app.parse(Words(own.rbegin(), own.rend() - 2));
-  } catch (const CLI::CallForHelp&) {
-    print_result(app.help());
-    return std::nullopt;
+    app.parse(Words(words.rbegin(), words.rend() - 2));
   } catch (const CLI::ParseError& error) {
-    throw UsageError(error.what(), formatted("See `pitot {} --help`.", first));
+    throw UsageError(error.what());
   }
-  take_words(app.remaining(), known, options);
+  take_words(app.remaining(), options);
   return options;
 }
 

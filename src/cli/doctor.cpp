@@ -2,13 +2,16 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "cli/terminal.hpp"
-#include "cli/verbs.hpp"
+#include "cli/heartbeat.hpp"
+#include "cli/outputs.hpp"
 #include "comm/launch.hpp"
+#include "core/device_names.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
+#include "device/host_device.hpp"
 #include "device/host_kernels.hpp"
 #include "plan/linear_program.hpp"
+#include "remote/channel/credentials.hpp"
 #include "report/listing.hpp"
 #include "report/text_parts.hpp"
 #include "runner/clocks.hpp"
@@ -22,6 +25,8 @@
 #include "topology/machine.hpp"
 #include "topology/memory_modules.hpp"
 #include "topology/storage_target.hpp"
+#include "workload/blas.hpp"
+#include "workload/training.hpp"
 
 namespace pitot {
 namespace {
@@ -108,13 +113,55 @@ Note limits_note() {
           formatted("{} from {}", measure_text(modules->peak.per_second, units::rate), modules->description)};
 }
 
-Note module_note(const std::string& name, void (*load)(), const char* ability) {
+// `load` says what there is, or throws a Failure.
+Note library_note(const std::string& name, const std::function<std::string()>& load) {
   try {
-    load();
-    return {name + " module", ability};
+    return {name, load()};
   } catch (const Failure& failure) {
-    return {name + " module", failure.what(), failure.problem().remedy};
+    return {name, failure.what(),
+            failure.problem().remedy.empty() ? "Install that library." : failure.problem().remedy};
   }
+}
+
+std::vector<Note> library_notes(const Inventory& inventory) {
+  std::vector<Note> notes;
+  for (const std::string mpi : {"openmpi", "mpich"}) {
+    notes.push_back(library_note(
+        mpi + " module", [&] { return load_module<Mpi>(mpi, "pitot_make_mpi").or_throw()->version(); }));
+  }
+  if (!inventory.gpus.empty() && !inventory.gpus[0].is_cpu) {
+    notes.push_back(library_note("nccl module", [&] {
+      return load_gpu_collectives(family_of(inventory.gpus[0].name)).or_throw()->version();
+    }));
+  }
+  notes.push_back(library_note("render module", [] {
+    check_renderer();
+    return "PNG and PDF can be drawn";
+  }));
+  notes.push_back(library_note("lp module", [] {
+    make_linear_program();
+    return "optimal plans can be made";
+  }));
+  notes.push_back(library_note("remote module", [] {
+    if (const auto lack = lack_of_module("remote_front")) throw Failure(*lack);
+    openssl_library();
+    return "OpenCL programs can use a remote device";
+  }));
+  notes.push_back(library_note("Host GEMM", [] {
+    const std::unique_ptr<Device> host = make_host_device({});
+    return open_blas(Station(*host, nullptr), precisions[0], 1)->version();
+  }));
+  return notes;
+}
+
+// To import a framework takes seconds, so only its environment is looked for.
+Note training_note() {
+  Words frameworks{"pytorch", "tensorflow", "mxnet"};
+  std::erase_if(frameworks,
+                [](const std::string& name) { return !Path(find_python(name, "")).is_absolute(); });
+  if (!frameworks.empty()) return {"Training", "there are environments for " + join(frameworks)};
+  return {"Training", "no framework has an environment, so `train` would try python3's own",
+          "Run `pitot-install-framework pytorch`, or give python=PATH."};
 }
 
 Note driver_note(const Driver& driver) {
@@ -128,16 +175,10 @@ Note driver_note(const Driver& driver) {
   return {name, formatted("{}, version {}", counted(driver.devices, "device"), driver.version)};
 }
 
-template <typename Offer>
-Note library_note(const std::string& name, const Available<Offer>& library) {
-  if (library) return {name + " module", (*library)->version()};
-  return {name + " module", library.problem().message,
-          library.problem().remedy.empty() ? "Install that library." : library.problem().remedy};
-}
-
-void write_notes(const Machine& machine, const std::vector<Note>& notes, const Sink& sink) {
+void write_notes(const Machine& machine, const std::vector<Note>& notes, const Style& style,
+                 const Sink& sink) {
   constexpr std::size_t indent = 23;
-  const Style style = style_of(STDOUT_FILENO);
+
   sink(machine_text(machine, style) + "\n");
   for (const Note& note : notes) {
     const std::string mark =
@@ -156,17 +197,13 @@ Outcome perform_doctor(const Options& options, const Catalogue& /*catalogue*/) {
   const Host host = discover_host();
   std::vector<Note> notes{cpu_note(host), huge_pages_note(), limits_note()};
   for (const EngineKind& kind : engine_kinds) notes.push_back(engine_note(kind));
-  notes.insert(notes.end(), {locked_memory_note(), folder_note(word.substr(4)),
-                             store_note(options.store.value_or(default_store()))});
+  notes.insert(notes.end(),
+               {locked_memory_note(), folder_note(word.substr(4)), store_note(store_of(options))});
 
-  const Inventory inventory = survey_gpus(true);
+  const Inventory inventory = with_heartbeat("asking the GPU drivers", [] { return survey_gpus(true); });
   for (const Driver& driver : inventory.drivers) notes.push_back(driver_note(driver));
-  for (const char* mpi : {"openmpi", "mpich"})
-    notes.push_back(library_note(mpi, load_module<Mpi>(mpi, "pitot_make_mpi")));
-  if (!inventory.gpus.empty() && !inventory.gpus[0].is_cpu)
-    notes.push_back(library_note("nccl", load_gpu_collectives(split(inventory.gpus[0].name, ':').front())));
-  notes.push_back(module_note("render", check_renderer, "PNG and PDF can be drawn"));
-  notes.push_back(module_note("lp", [] { make_linear_program(); }, "optimal plans can be made"));
+  std::ranges::move(library_notes(inventory), std::back_inserter(notes));
+  notes.push_back(training_note());
   if (!inventory.failure.message.empty())
     notes.push_back({"GPU drivers", inventory.failure.message, "Look in dmesg."});
   if (const auto leftover = leftover_clock_lock())
@@ -178,9 +215,9 @@ Outcome perform_doctor(const Options& options, const Catalogue& /*catalogue*/) {
     records.push_back(
         {{"name", note.name}, {"ok", note.remedy.empty()}, {"state", note.state}, {"remedy", note.remedy}});
   }
-  print_result([&](const Sink& sink) {
-    if (options.format->write == write_text) write_notes(describe_machine(host, inventory), notes, sink);
-    if (options.format->write != write_text) write_records("items", records, *options.format, sink);
+  write_plain(options, [&](const Format& format, const Style& style, const Sink& sink) {
+    if (format.write == write_text) write_notes(describe_machine(host, inventory), notes, style, sink);
+    if (format.write != write_text) write_records("items", records, format, sink);
   });
   return Outcome::passed;
 }

@@ -3,8 +3,9 @@
 
 #include <algorithm>
 
-#include "cli/measuring.hpp"
+#include "cli/heartbeat.hpp"
 #include "cli/outputs.hpp"
+#include "cli/storing.hpp"
 #include "cli/terminal.hpp"
 #include "core/format.hpp"
 #include "import/assemble.hpp"
@@ -36,7 +37,9 @@ void add_sources(const std::string& word, std::vector<Source>& sources) {
       files.push_back(entry->path());
     }
   }
-  if (error) throw UsageError(formatted("cannot read all of {}: {}", word, error.message()));
+  if (error)
+    throw UsageError(formatted("cannot read all of {}: {}", word, error.message()),
+                     "Check its permissions, or name the files themselves.");
   std::ranges::sort(files);
   for (Path& file : files) sources.push_back({std::move(file), false});
 }
@@ -68,6 +71,10 @@ std::vector<Log> read_logs(const Options& options) {
   if (options.words.size() == given.size() && ::isatty(STDIN_FILENO) != 0)
     throw UsageError("import needs a file", "Give files or folders, or - for standard input.");
   if (options.words.size() == given.size()) sources.push_back({"-"});
+  // What writes into a pipe shows its own progress.
+  std::optional<Heartbeat> heartbeat;
+  if (!sources.empty() && sources[0].file != "-")
+    heartbeat.emplace("reading " + counted(sources.size(), "file"));
   std::vector<Log> logs;
   for (const Source& source : sources) {
     check_outputs_spare(options, source.file);

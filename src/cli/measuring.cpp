@@ -3,11 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <random>
 
 #include <cmath>
+
+#include "cli/heartbeat.hpp"
 #include "cli/outputs.hpp"
 #include "cli/progress_line.hpp"
+#include "cli/storing.hpp"
 #include "cli/terminal.hpp"
 #include "core/format.hpp"
 #include "health/health.hpp"
@@ -22,16 +24,10 @@
 #include "runner/tuner.hpp"
 #include "runner/tuning_plan.hpp"
 #include "runner/versus.hpp"
-#include "store/journal.hpp"
-#include "store/store.hpp"
 #include "topology/machine.hpp"
 
 namespace pitot {
 namespace {
-
-Allowance allowance_from(const Options& options, const Allowance& fallback) {
-  return options.budget || options.trials ? Allowance{options.budget, options.trials} : fallback;
-}
 
 bool has_inspected_gpus(const Run& run) {
   return !run.machines.front().gpus.empty() && std::ranges::any_of(run.observations, [](const Finding& seen) {
@@ -99,101 +95,16 @@ void add_launch(const Run& run, Hosts& hosts, const Catalogue& catalogue, Foreca
         static_cast<double>(run.allowance.trials.value_or(1));
 }
 
+}  // namespace
+
+Allowance allowance_from(const Options& options, const Allowance& fallback) {
+  return options.budget || options.trials ? Allowance{options.budget, options.trials} : fallback;
+}
+
 // Workers learn it from the environment. Reading the tables here shows a mistake in them before any work.
 void adopt_machine_type(const std::optional<std::string>& type) {
   if (type) ::setenv("PITOT_MACHINE", type->c_str(), 1);
   load_known_hardware();
-}
-
-bool ran_on_hosts(const Run& run) {
-  return run.machines.size() > 1 ||
-         std::ranges::any_of(run.command, [](const std::string& word) { return word.starts_with("--host"); });
-}
-
-// The verdict has been given, so a report that cannot be written changes nothing.
-void leave_report(const Path& file, const Dossier& dossier) {
-  try {
-    replace_file(file, [&](const Sink& sink) { write_html(dossier, sink); });
-    print_note(formatted("Report: {}\n", printable(file.string())));
-  } catch (const Failure& failure) {
-    print_problem("warning", failure.problem());
-  }
-}
-
-// Trials of other settings, or of another machine, would be averaged into figures that are true of neither.
-void check_same_run(const Run& run, const Options& options) {
-  const std::string remedy =
-      formatted("Resume it with only `pitot {} --resume {}`, or start a new run.", run.verb, run.id);
-  Words words = options.words;
-  for (const Words* more : {&options.program, &options.versus})
-    words.insert(words.end(), more->begin(), more->end());
-  for (const std::string& word : words) {
-    if (!contains(run.command, word))
-      throw UsageError(formatted("run {} was not started with {}", run.id, in_quotes(word)), remedy);
-  }
-  if (run.is_import()) throw UsageError(formatted("run {} was imported, so it cannot be resumed", run.id));
-  if (!run.is_scan() && !run.sweeps.at(0).host.empty())
-    throw UsageError(formatted("each host measured its own part of run {}, so it cannot be resumed", run.id),
-                     "Start a new run.");
-  if (run.goal.has_value() != (options.verb->perform == perform_tune) ||
-      run.is_scan() != (options.verb->perform == perform_scan))
-    throw UsageError(formatted("run {} was made by `pitot {}`", run.id, run.verb), remedy);
-  if (options.seed && options.seed != run.seed)
-    throw UsageError(formatted("run {} has the seed {}", run.id, run.seed), remedy);
-  const Fact* clocks = find_named(run.machines.front().environment, "clocks");
-  if ((clocks != nullptr ? clocks->value : "") != (options.clocks ? clocks_text(*options.clocks) : "")) {
-    throw UsageError(formatted("run {} was measured with {}", run.id,
-                               clocks != nullptr ? "--clocks " + clocks->value : "no --clocks"),
-                     "Give the same again.");
-  }
-  if (ran_on_hosts(run)) return;
-  const Machine here =
-      describe_machine(discover_host(), run.machines.front().gpus.empty() ? Inventory{} : survey_gpus(false));
-  if (!std::ranges::equal(here.gpus, run.machines.front().gpus, {}, &GpuRecord::pci, &GpuRecord::pci)) {
-    throw UsageError(formatted("run {} had other GPUs than are free now", run.id),
-                     "Resume it with the same GPUs, or start a new run.");
-  }
-  const Machine& there = run.machines.front();
-  if (here.host != there.host || here.cpu != there.cpu || here.threads != there.threads) {
-    throw UsageError(
-        formatted("run {} was measured on {} with {}, and this is {} with {}", run.id, there.host,
-                  counted(there.threads, "CPU"), here.host, counted(here.threads, "CPU")),
-        "Resume it there, or start a new run.");
-  }
-}
-
-}  // namespace
-
-Run blank_run(const Options& options) {
-  Run run;
-  run.verb = options.verb->name;
-  run.command = options.command;
-  run.seed = options.seed.value_or(std::random_device()());
-  return run;
-}
-
-std::optional<Journal> open_new_journal(const Options& options, Run& run) {
-  try {
-    return Journal(create_run(options.store.value_or(default_store()), run));
-  } catch (const Failure& failure) {
-    const std::string remedy = "Give --store or PITOT_STORE a folder that you can write to.";
-    if (options.store) throw UsageError(failure.what(), remedy);
-    print_problem("warning", {"", formatted("{}; this run will not be stored", failure.what()), remedy});
-    name_run(run);
-    return std::nullopt;
-  }
-}
-
-std::optional<Journal> store_whole(const Options& options, Run& run) {
-  std::optional<Journal> journal = open_new_journal(options, run);
-  if (!journal) return journal;
-  journal->begin(run.allowance);
-  for (const Result& result : run.results) {
-    if (result.status) journal->add_whole(run, result);
-  }
-  if (run.choice) journal->choose(*run.choice);
-  journal->end(run.ending);
-  return journal;
 }
 
 Outcome measure(Run& run, std::optional<Journal> journal, Hosts& hosts, const Options& options,
@@ -228,27 +139,6 @@ Outcome measure(Run& run, std::optional<Journal> journal, Hosts& hosts, const Op
   return outcome;
 }
 
-Outcome conclude(const Run& run, const std::optional<Journal>& journal, const Options& options) {
-  const Judgement judgement = judge(run);
-  if (options.relayed) {
-    options.relayed(run, judgement);
-    return judgement.outcome;
-  }
-  const bool broke_off = run.ending == Ending::unknown;
-  Outcome outcome =
-      broke_off && judgement.outcome != Outcome::failed ? Outcome::unmeasured : judgement.outcome;
-  try {
-    write_outputs(options, dossier_of(run, judgement));
-  } catch (const Failure& failure) {
-    print_problem("error", failure.problem());
-    if (outcome != Outcome::failed) outcome = Outcome::unmeasured;
-  }
-  if (journal) print_note(formatted("\nStored as {}\n", printable(journal->folder().string())));
-  if (journal && (run.is_check() || run.command.at(1) == "remote"))
-    leave_report(journal->folder() / "report.html", dossier_of(run, judgement));
-  return outcome;
-}
-
 Outcome measure_anew(Commission commission, const Options& options, const Catalogue& catalogue) {
   check_output_files(options);
   const bool together =
@@ -268,10 +158,11 @@ Outcome measure_anew(Commission commission, const Options& options, const Catalo
                                options.budget.value_or(commission.allowance.budget.value_or(default_budget)));
   }
   adopt_machine_type(options.machine);
-  Surroundings around{.host = discover_host(),
-                      .dry_run = options.dry_run,
-                      .survey = [] { return survey_gpus(false); },
-                      .surveyed = commission.inventory};
+  Surroundings around{
+      .host = discover_host(),
+      .dry_run = options.dry_run,
+      .survey = [] { return with_heartbeat("asking the GPU drivers", [] { return survey_gpus(false); }); },
+      .surveyed = commission.inventory};
   Roster roster = hosts.names().empty() ? Roster{} : hosts.probe({"mpi"});
   if (together) around.hosts = roster.machines;
   Run run = blank_run(options);
@@ -301,39 +192,6 @@ Outcome measure_anew(Commission commission, const Options& options, const Catalo
   }
   if (options.clocks) run.machines.front().environment.push_back({"clocks", clocks_text(*options.clocks)});
   return measure(run, std::nullopt, hosts, options, catalogue);
-}
-
-Outcome measure_further(const Options& options, const Catalogue& catalogue) {
-  check_output_files(options);
-  const Path folder = find_run(options.store.value_or(default_store()), options.resume.value_or("last"));
-  Journal journal(folder);
-  Run run = load_run(folder);
-  check_same_run(run, options);
-  const Fact* type = find_named(run.machines.front().environment, "PITOT_MACHINE");
-  adopt_machine_type(type != nullptr ? type->value : "");
-
-  // A run that spent its budget lacks nothing, unless it is now given more.
-  if (run.complete() && !options.budget && !options.trials && run.ending == Ending::budget &&
-      std::ranges::none_of(run.results, [](const Result& result) {
-        return result.status == Status::failed && !result.faulty();
-      })) {
-    const Judgement judgement = judge(run);
-    write_outputs(options, dossier_of(run, judgement));
-    return judgement.outcome;
-  }
-  const std::span<const Verb> all_verbs = verbs();
-  // The launcher and its variables are part of what is measured, so they are those of the first time.
-  const Options first = find_named(all_verbs, run.command.at(1)) != nullptr && run.command[1] != "as"
-                            ? parse_arguments(run.command).value()
-                            : options;
-  Hosts hosts = ran_on_hosts(run) ? Hosts(first, run) : Hosts(first, false);
-  // More time for a run that has all of its trials can only mean more trials.
-  const std::optional<std::size_t> trials =
-      run.complete() && options.budget ? std::nullopt : run.allowance.trials;
-  run.allowance = allowance_from(options, run.allowance);
-  if (!run.allowance.trials) run.allowance.trials = trials;
-  if (run.goal && !run.allowance.budget) run.allowance.budget = default_budget;
-  return measure(run, std::move(journal), hosts, options, catalogue);
 }
 
 }  // namespace pitot

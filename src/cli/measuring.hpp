@@ -28,15 +28,10 @@ Outcome measure_anew(Commission commission, const Options& options, const Catalo
 Outcome measure_further(const Options& options, const Catalogue& catalogue);
 
 // The steps of those, for verbs that plan their runs in their own way.
-Run blank_run(const Options& options);
-// Nothing where the default store cannot be written, as in a read-only home: that is no reason not to
-// measure.
-std::optional<Journal> open_new_journal(const Options& options, Run& run);
-// The same for a run that was measured elsewhere, with all of its results.
-std::optional<Journal> store_whole(const Options& options, Run& run);
 Outcome measure(Run& run, std::optional<Journal> journal, Hosts& hosts, const Options& options,
                 const Catalogue& catalogue);
-// Judges it, and writes it out.
-Outcome conclude(const Run& run, const std::optional<Journal>& journal, const Options& options);
+// Of the options, where they give a budget or a number of trials.
+Allowance allowance_from(const Options& options, const Allowance& fallback);
+void adopt_machine_type(const std::optional<std::string>& type);
 
 }  // namespace pitot

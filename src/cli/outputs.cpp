@@ -17,7 +17,11 @@ void check_output_files(const Options& options) {
     throw UsageError(formatted("{} cannot be shown on a terminal", options.format->name),
                      formatted("Give -o FILE{} instead.", options.format->extension));
   for (const std::string& file : options.output_files) {
-    format_of_file(file).check();
+    const Format& format = format_of_file(file);
+    if (options.verb->has(plain_outputs) && !format.is_plain())
+      throw UsageError(formatted("{} has no {} form", options.verb->name, format.name),
+                       "Give -o a .txt, .json or .csv file.");
+    format.check();
     check_writable(file);
   }
 }
@@ -69,7 +73,7 @@ void write_outputs(const Options& options, Dossier dossier) {
     print_result([&](const Sink& sink) { options.format->write(dossier, sink); });
   } else {
     check_emitter_fits(*options.emitter, run);
-    write_text(dossier, [](std::string_view text) { print_note(std::string(text)); });
+    write_text(dossier, print_note);
     if (run.choice && !run.choice->best.empty()) print_result(options.emitter->text(run));
   }
   if (first_failure) throw Failure(*first_failure);
@@ -82,6 +86,13 @@ Judgement write_runs(const Options& options, const std::vector<Run>& runs) {
   Judgement overall = runs.size() == 1 ? judgements[0] : judge_together(runs, judgements);
   write_outputs(options, dossier_of(runs, judgements, overall));
   return overall;
+}
+
+void write_plain(const Options& options, const PlainWriter& write) {
+  check_output_files(options);
+  for (const std::string& file : options.output_files)
+    replace_file(file, [&](const Sink& sink) { write(format_of_file(file), {}, sink); });
+  print_result([&](const Sink& sink) { write(*options.format, style_of(STDOUT_FILENO), sink); });
 }
 
 }  // namespace pitot

@@ -1,7 +1,8 @@
-// Where a run is written out: standard output, and each -o file.
+// Where a result is written out: standard output, and each -o file.
 #pragma once
 
 #include "cli/verbs.hpp"
+#include "report/layout.hpp"
 
 namespace pitot {
 
@@ -19,5 +20,9 @@ void check_outputs_spare(const Options& options, const Path& input);
 // was found of all together.
 void write_outputs(const Options& options, Dossier dossier);
 Judgement write_runs(const Options& options, const std::vector<Run>& runs);
+
+// What is not a run, to each -o file and to standard output.
+using PlainWriter = std::function<void(const Format&, const Style&, const Sink&)>;
+void write_plain(const Options& options, const PlainWriter& write);
 
 }  // namespace pitot

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "cli/heartbeat.hpp"
 #include "cli/outputs.hpp"
 #include "cli/plan_inputs.hpp"
 #include "cli/terminal.hpp"
@@ -32,8 +33,7 @@ Sizes sizes_from(const PlanOptions& options, Movement type, std::size_t gpus, st
 
 template <typename Enum>
 Enum chosen(const std::string& name, const std::string& word) {
-  const auto all = spellings(Enum{});
-  return from_spelling<Enum>(value_text(parse_items(choice(name, {all.begin(), all.end()}, ""), {word})[0]));
+  return from_spelling<Enum>(value_text(parse_items(choice(name, all_spellings<Enum>(), ""), {word})[0]));
 }
 
 Appraisal appraisal_of(const Design& design, const Network& network, const Sizes& sizes, const Words& notes) {
@@ -44,31 +44,54 @@ Appraisal appraisal_of(const Design& design, const Network& network, const Sizes
   return appraisal;
 }
 
-void check_plan(const Options& options) {
-  if (options.plan.method || options.plan.sync || !options.output_files.empty())
-    throw UsageError("--method, --sync and -o are for `pitot plan make`", "Leave them out.");
+void check_outputs_spare_inputs(const Options& options) {
+  for (const auto& input : {options.plan.topology, options.plan.table, options.plan.measured})
+    check_outputs_spare(options, input.value_or(""));
+}
+
+// Any name will do for a plan, but one that promises another form.
+void check_plan_files(const Options& options) {
+  for (const std::string& file : options.output_files) {
+    const std::string extension = lower(Path(file).extension().string());
+    for (const std::string& name : format_names()) {
+      if (name != "json" && name != "table" && extension == format_named(name).extension)
+        throw UsageError(formatted("a plan has no {} form", name), "Give -o a .json file.");
+    }
+    check_writable(file);
+  }
+  check_outputs_spare_inputs(options);
+}
+
+}  // namespace
+
+Outcome perform_plan_check(const Options& options, const Catalogue& /*catalogue*/) {
+  if (options.words.empty()) throw UsageError("plan check needs a plan", "Try `pitot plan check plan.json`.");
+  check_outputs_spare(options, options.words[0]);
+  check_outputs_spare_inputs(options);
   Words notes;
   const Fabric fabric = fabric_from(options, notes);
-  const Plan plan = read_plan_file(options.words[1], root_from(options.plan, fabric), notes);
+  const Plan plan = read_plan_file(options.words[0], root_from(options.plan, fabric), notes);
   const Network network = network_for(fabric, plan);
   refuse_disconnected(network);
-  const Appraisal appraisal =
-      appraisal_of({plan}, network, sizes_from(options.plan, plan.type, plan.gpus, plan.root), notes);
-  print_result([&](const Sink& sink) {
-    write_appraisal(plan, network, appraisal, *options.format, style_of(STDOUT_FILENO), sink);
+  const Appraisal appraisal = with_heartbeat("pricing the plan", [&] {
+    return appraisal_of({plan}, network, sizes_from(options.plan, plan.type, plan.gpus, plan.root), notes);
   });
+  write_plain(options, [&](const Format& format, const Style& style, const Sink& sink) {
+    write_appraisal(plan, network, appraisal, format, style, sink);
+  });
+  return Outcome::passed;
 }
 
 // Without -o the plan is the result, and its price goes beside the progress.
-void make(const Options& options) {
+Outcome perform_plan_make(const Options& options, const Catalogue& /*catalogue*/) {
+  if (options.words.empty())
+    throw UsageError("plan make needs a type", suggest("", all_spellings<Movement>()));
   const auto type =
-      chosen<Movement>("the type", options.words[1] == "alltoall" ? "all2all" : options.words[1]);
+      chosen<Movement>("the type", options.words[0] == "alltoall" ? "all2all" : options.words[0]);
   const auto method = chosen<Method>("--method", options.plan.method.value_or("optimal"));
   if (type == Movement::all2all && options.plan.root)
     throw UsageError("an all2all has no root", "Leave out --root.");
-  for (const std::string& file : options.output_files) check_writable(file);
-  for (const auto& input : {options.plan.topology, options.plan.table, options.plan.measured})
-    check_outputs_spare(options, input.value_or(""));
+  check_plan_files(options);
   Words notes;
   const Fabric fabric = fabric_from(options, notes);
   const Network network = network_of(fabric);
@@ -80,6 +103,7 @@ void make(const Options& options) {
   if (!options.plan.size && sizes.total > 0_B && sizes.total < 1_MiB)
     notes.push_back(formatted("It is made for the table's {} in all. If those are proportions, give --size.",
                               size_text(*sizes.total)));
+  std::optional<Heartbeat> heartbeat(std::in_place, "seeking the best plan");
   if (fabric.uses_all_pcie && method == Method::optimal) {
     Fabric links = fabric;
     links.uses_all_pcie = false;
@@ -92,24 +116,15 @@ void make(const Options& options) {
   const Network used = network_for(fabric, design.plan);
   Appraisal appraisal = appraisal_of(design, used, sizes, notes);
   appraisal.mode = brief.mode;
+  heartbeat.reset();
   if (!options.output_files.empty()) {
     print_result([&](const Sink& sink) {
       write_appraisal(design.plan, used, appraisal, *options.format, style_of(STDOUT_FILENO), sink);
     });
-    return;
+    return Outcome::passed;
   }
   print_result(plan_text(design.plan));
-  write_appraisal(design.plan, used, appraisal, format_named("table"), style_of(STDERR_FILENO),
-                  [](std::string_view text) { print_note(std::string(text)); });
-}
-
-}  // namespace
-
-Outcome perform_plan(const Options& options, const Catalogue& /*catalogue*/) {
-  if (options.words.size() != 2 || !contains({"make", "check"}, options.words[0]))
-    throw UsageError("plan takes make and a type, or check and a file",
-                     "Try `pitot plan make all2all -o plan.json`, or `pitot plan check plan.json`.");
-  (options.words[0] == "make" ? make : check_plan)(options);
+  write_appraisal(design.plan, used, appraisal, format_named("table"), style_of(STDERR_FILENO), print_note);
   return Outcome::passed;
 }
 

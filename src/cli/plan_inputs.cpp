@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/device_names.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "runner/survey.hpp"
@@ -36,7 +37,7 @@ std::vector<std::size_t> gpus_in(const std::string& list, std::size_t count) {
                        "Write it like 0,2,4-7.");
     for (std::size_t gpu = *first; gpu <= *last; ++gpu) {
       if (std::ranges::count(gpus, gpu) > 0)
-        throw UsageError(formatted("--gpus: GPU {} is there twice", gpu));
+        throw UsageError(formatted("--gpus: GPU {} is there twice", gpu), "Name each once.");
       gpus.push_back(gpu);
     }
   }
@@ -46,7 +47,7 @@ std::vector<std::size_t> gpus_in(const std::string& list, std::size_t count) {
 // The place in the plan of a result's "cuda:3".
 std::optional<std::size_t> place_of(const Value& device, const Fabric& fabric) {
   const std::string name = value_text(device);
-  const auto number = name.starts_with("host") ? std::nullopt : whole_number(split(name, ':').back());
+  const auto number = is_host(name) ? std::nullopt : whole_number(split(name, ':').back());
   const auto place = std::ranges::find(fabric.gpus, number.value_or(~0UL));
   return place != fabric.gpus.end() ? std::optional(static_cast<std::size_t>(place - fabric.gpus.begin()))
                                     : std::nullopt;
@@ -103,8 +104,7 @@ Fabric fabric_from(const Options& options, Words& notes) {
   fabric.uses_all_pcie = asked.pcie;
   fabric.link_rate = asked.link_rate;
   fabric.copy_cost = asked.copy_cost.value_or(usual_copy_cost);
-  if (asked.measured)
-    take_rates(load_run(find_run(options.store.value_or(default_store()), *asked.measured)), fabric, notes);
+  if (asked.measured) take_rates(load_run(find_run(store_of(options), *asked.measured)), fabric, notes);
   return fabric;
 }
 
@@ -113,7 +113,8 @@ std::optional<std::size_t> root_from(const PlanOptions& options, const Fabric& f
   const auto place = std::ranges::find(fabric.gpus, *options.root);
   if (place == fabric.gpus.end())
     throw UsageError(
-        formatted("--root: GPU {} is not among the {}", *options.root, counted(fabric.gpus.size(), "GPU")));
+        formatted("--root: GPU {} is not among the {}", *options.root, counted(fabric.gpus.size(), "GPU")),
+        "GPUs count from 0, and with --gpus it must be one of those.");
   return static_cast<std::size_t>(place - fabric.gpus.begin());
 }
 

@@ -5,14 +5,20 @@
 
 #include <csignal>
 
+#include <pwd.h>
+#include <unistd.h>
+
 #include "cli/as/tools.hpp"
 #include "cli/hosts.hpp"
+#include "cli/suggestions.hpp"
 #include "cli/terminal.hpp"
 #include "cli/verbs.hpp"
+#include "core/format.hpp"
 #include "remote/audit/audit.hpp"
 #include "remote/server.hpp"
 #include "runner/protocol.hpp"
 #include "runner/worker.hpp"
+#include "system/environment.hpp"
 
 namespace pitot {
 namespace {
@@ -26,6 +32,10 @@ void prepare_process() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
+  // Slurm's health check and system services have none, and the store would then lie under /.
+  if (environment_variable("HOME").empty()) {
+    if (const passwd* user = ::getpwuid(::geteuid())) ::setenv("HOME", user->pw_dir, 1);
+  }
   // Each I/O thread holds a file and a ring, and the usual soft limit is 1,024.
   if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
@@ -33,26 +43,47 @@ void prepare_process() {
   }
 }
 
+// What another pitot started this one for.
+void work(const Words& errand, const Catalogue& catalogue) {
+  const std::string name = errand.empty() ? "" : errand[0];
+  if (name == relay_errand) {
+    serve_as_relay(catalogue);
+  } else if (name == own_server_errand) {
+    be_own_server();
+  } else if (name == audit_errand) {
+    print_result(keep_secrets({errand.begin() + 1, errand.end()}));
+  } else {
+    serve_parent(errand, catalogue);
+  }
+}
+
+// No error ends without a next step.
+void print_error(Problem problem, const Words& arguments) {
+  std::string topic = "pitot";
+  for (const Verb& verb : verbs()) {
+    if ((join({arguments.begin() + 1, arguments.end()}, " ") + " ").starts_with(formatted("{} ", verb.name)))
+      topic = formatted("pitot {}", verb.name);
+  }
+  if (problem.remedy.empty())
+    problem.remedy = problem.kind == kinds::usage ? formatted("See `{} --help`.", topic)
+                                                  : "`pitot doctor` shows what this machine lacks.";
+  print_problem("error", problem);
+}
+
 Outcome dispatch(const Words& arguments, const Catalogue& catalogue) {
   if (is_imitated_tool(Path(arguments.front()).filename())) return imitate(arguments, catalogue);
   if (arguments.size() >= 3 && arguments[1] == "as" && !arguments[2].starts_with('-')) {
     return imitate({arguments.begin() + 2, arguments.end()}, catalogue);
   }
-  if (arguments.size() == 3 && arguments[1] == worker_verb && arguments[2] == relay_errand) {
-    serve_as_relay(catalogue);
-    return Outcome::passed;
-  }
-  if (arguments.size() >= 3 && arguments[1] == worker_verb &&
-      contains({own_server_errand, audit_errand}, arguments[2])) {
-    if (arguments[2] == own_server_errand) be_own_server();
-    if (arguments[2] == audit_errand) print_result(keep_secrets({arguments.begin() + 3, arguments.end()}));
+  if (arguments.size() == 3 && arguments[1] == suggest_word) {
+    print_result(suggestions_for(arguments[2], catalogue));
     return Outcome::passed;
   }
   if (arguments.size() >= 2 && arguments[1] == worker_verb) {
-    serve_parent({arguments.begin() + 2, arguments.end()}, catalogue);
+    work({arguments.begin() + 2, arguments.end()}, catalogue);
     return Outcome::passed;
   }
-  const std::optional<Options> options = parse_arguments(arguments);
+  const std::optional<Options> options = parse_arguments(arguments, catalogue);
   return options ? options->verb->perform(*options, catalogue) : Outcome::passed;
 }
 
@@ -68,12 +99,12 @@ int run_program(const Words& arguments, Catalogue (*make_catalogue)()) {
     std::raise(ending.signal);
     return 128 + ending.signal;
   } catch (const UsageError& error) {
-    print_problem("error", error.problem());
+    print_error(error.problem(), arguments);
     return static_cast<int>(Outcome::bad_usage);
   } catch (const Failure& failure) {
-    print_problem("error", failure.problem());
+    print_error(failure.problem(), arguments);
   } catch (const std::exception& error) {
-    print_problem("error", {kinds::error, error.what()});
+    print_error({kinds::error, error.what()}, arguments);
   }
   return static_cast<int>(Outcome::unmeasured);
 }

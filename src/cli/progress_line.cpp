@@ -36,8 +36,14 @@ ProgressLine::~ProgressLine() {
 }
 
 void ProgressLine::show(const Progress& progress) {
-  const std::string text =
-      formatted("[about {} left] {}", rough_duration(progress.left), printable(progress.activity));
+  print(formatted("[about {} left] {}", rough_duration(progress.left), printable(progress.activity)));
+}
+
+void ProgressLine::show_elapsed(const std::string& activity) {
+  print(formatted("[{} so far] {}", rough_duration(since(start_)), printable(activity)));
+}
+
+void ProgressLine::print(const std::string& text) {
   if (live_) {
     print_note(wipe + fitted(text));
   } else if (Clock::now() >= next_plain_line_) {

@@ -14,8 +14,12 @@ class ProgressLine {
   ~ProgressLine();
 
   void show(const Progress& progress);
+  // Where nothing says how much is left.
+  void show_elapsed(const std::string& activity);
 
  private:
+  void print(const std::string& text);
+
   bool live_;
   Instant start_;
   Instant next_plain_line_;

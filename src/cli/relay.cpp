@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/hosts.hpp"
-#include "cli/measuring.hpp"
 #include "cli/outputs.hpp"
 #include "cli/progress_line.hpp"
+#include "cli/storing.hpp"
 #include "cli/terminal.hpp"
 #include "cluster/lifeline.hpp"
 #include "codec/document.hpp"
@@ -92,7 +92,7 @@ void serve_as_relay(const Catalogue& catalogue) {
   Lifeline lifeline(0, 1);
   try {
     const Json request = Json::parse(Lifeline::hear());
-    Options options = parse_arguments(request.at("command")).value();
+    Options options = parse_arguments(request.at("command"), catalogue).value();
     options.seed = request.at("seed");
     options.output_files.clear();
     options.format = &format_named("json");

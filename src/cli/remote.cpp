@@ -1,25 +1,16 @@
-// pitot serve, and pitot remote keys, run, ladder and audit.
+// pitot remote run, and what the other remote verbs take from it.
 #include "cli/remote.hpp"
 
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include <random>
-
-#include "cli/measuring.hpp"
 #include "cli/terminal.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "remote/audit/audit.hpp"
-#include "remote/ladder.hpp"
-#include "remote/server.hpp"
-#include "report/audit.hpp"
-#include "report/listing.hpp"
 #include "system/environment.hpp"
 #include "system/program.hpp"
 
 namespace pitot {
-namespace {
 
 Terms terms_from(const Options& options) {
   const RemoteOptions& given = options.remote;
@@ -53,43 +44,6 @@ std::string traffic_text(const Traffic& traffic) {
                    rough_size({tally.frame_bytes}));
 }
 
-Draft ladder_values(const Options& options) {
-  const RemoteOptions& given = options.remote;
-  const Terms terms = terms_from(options);
-  Draft values;
-  values.set("program", {shell_line(program_from(options))});
-  values.set("commands", {terms.commands.text()});
-  values.set("data", {terms.data.text()});
-  values.set("batch", {Count{terms.batch}});
-  values.set("insecure", {given.insecure});
-  values.set("reverse", {given.reverse});
-  if (given.sender_cpu) values.set("sender_cpu", {Count{*given.sender_cpu}});
-  if (given.place) values.set("server", {Endpoint::parse(*given.place).text()});
-  if (given.place || given.keys) values.set("keys", {keys_folder(given.keys).string()});
-  return values;
-}
-
-// A driver keeps what it has compiled, so without this the first trials would time the compiler.
-void warm_up(const Benchmark& benchmark, Draft values) {
-  for (const Parameter& parameter : benchmark.declaration.parameters) {
-    if (parameter.fallback) values.set_default(parameter.name, *parameter.fallback);
-  }
-  Surroundings around;
-  benchmark.settle(values, around);
-  print_note("Running it once remotely and once here, to warm the drivers' caches\n");
-  Workbench bench;
-  values.set("bar", {"batched", "local"});
-  const auto axes = std::make_shared<Axes>(values.axes(benchmark.declaration));
-  benchmark.measure({axes, 0}, bench);
-  try {
-    benchmark.measure({axes, 1}, bench);
-  } catch (const Failure&) {
-    return;  // This machine need have no device. Its bar will say so.
-  }
-}
-
-}  // namespace
-
 Path keys_folder(const std::optional<std::string>& given) {
   std::string folder = given.value_or(environment_variable("PITOT_KEYS"));
   if (folder.empty())
@@ -116,34 +70,6 @@ Outcome run_remotely(const ServerAccess& destination, const Words& program) {
   return outcome_of_status(status);
 }
 
-Outcome perform_remote_keys(const Options& options, const Catalogue& /*catalogue*/) {
-  if (options.words.empty() || options.words[0].empty())
-    throw UsageError("remote keys needs a folder", "Try `pitot remote keys keys`.");
-  save_keys(make_keys(), options.words[0]);
-  print_note(
-      formatted("Made keys in {}. The GPU's host needs server.key and both .crt files, and a "
-                "client\nclient.key and both. Whoever has client.key can run any code on that host.\n",
-                printable(options.words[0])));
-  return Outcome::passed;
-}
-
-Outcome perform_serve(const Options& options, const Catalogue& /*catalogue*/) {
-  const RemoteOptions& given = options.remote;
-  const ServerSetup setup{load_credentials(keys_folder(given.keys), End::server),
-                          given.place ? Endpoint::parse(*given.place) : Endpoint{}, given.reverse,
-                          given.insecure, given.sender_cpu};
-  const auto ready = [&](const Endpoint& place) {
-    print_result([&](const Sink& sink) {
-      if (options.format->write == write_text)
-        sink(formatted("{} {}\n", setup.dials ? "Dialling" : "Listening at", place.text()));
-      if (options.format->write != write_text)
-        write_record({{"host", place.host}, {"port", Count{place.port}}}, *options.format, sink);
-    });
-  };
-  throw Signalled{
-      serve_clients(setup, ready, [](std::string_view line) { print_note(printable(line) + "\n"); })};
-}
-
 Outcome perform_remote_run(const Options& options, const Catalogue& /*catalogue*/) {
   const RemoteOptions& given = options.remote;
   if (!given.oblivious &&
@@ -157,41 +83,6 @@ Outcome perform_remote_run(const Options& options, const Catalogue& /*catalogue*
       {load_credentials(keys_folder(given.keys), End::client),
        given.place ? Endpoint::parse(*given.place) : Endpoint{}, given.reverse, terms, given.sender_cpu},
       program);
-}
-
-Outcome perform_remote_ladder(const Options& options, const Catalogue& catalogue) {
-  Request request{.benchmark = &find_benchmark(catalogue, "remote"), .values = ladder_values(options)};
-  if (!options.dry_run) warm_up(*request.benchmark, request.values);
-  const Words& bars = request.benchmark->declaration.parameter("bar").choices;
-  request.values.set("bar", {bars.begin(), bars.end()});
-  // It is stored, and resumed, as the run that it is.
-  Options own = options;
-  const std::span<const Verb> all = verbs();
-  own.verb = find_named(all, "run");
-  own.start = Clock::now();
-  return measure_anew({{std::move(request)}, {.budget = default_budget, .elastic = true}}, own, catalogue);
-}
-
-Outcome perform_remote_audit(const Options& options, const Catalogue& /*catalogue*/) {
-  const std::size_t trials = options.trials.value_or(200);
-  if (trials < 10 || trials > 50'000) throw UsageError("--trials must be from 10 to 50000");
-  const Audit audit =
-      run_audit(terms_from(options), options.remote.sender_cpu, trials,
-                options.seed.value_or(std::random_device()()), [](const std::string& mode, Seconds time) {
-                  print_note(formatted("[about {}] {}\n", rough_duration(time), mode));
-                });
-  const Problem verdict = audit.verdict();
-  print_result([&](const Sink& sink) {
-    write_audit({{{"plain TLS", audit.plain_tls.value, audit.plain_tls.low, audit.plain_tls.high},
-                  {"oblivious", audit.oblivious.value, audit.oblivious.low, audit.oblivious.high}},
-                 trials,
-                 chance_limit(trials),
-                 traffic_text(audit.traffic),
-                 verdict},
-                *options.format, sink);
-  });
-  return verdict.kind == "pass" ? Outcome::passed
-                                : (verdict.kind == "fail" ? Outcome::failed : Outcome::inconclusive);
 }
 
 }  // namespace pitot

@@ -1,10 +1,16 @@
-// What `pitot remote run` and `pitot as lgm_run` have in common.
+// What the remote verbs and `pitot as lgm_run` have in common.
 #pragma once
 
 #include "cli/verbs.hpp"
 #include "remote/broker.hpp"
 
 namespace pitot {
+
+// Both throw a UsageError that says what to give.
+Terms terms_from(const Options& options);
+const Words& program_from(const Options& options);
+// The late ticks and the padding.
+std::string traffic_text(const Traffic& traffic);
 
 // Of --keys, or else PITOT_KEYS. Throws a UsageError if there is neither.
 Path keys_folder(const std::optional<std::string>& given);

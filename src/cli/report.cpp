@@ -1,4 +1,5 @@
 // pitot report [RUN...] and pitot compare A B
+#include "cli/heartbeat.hpp"
 #include "cli/outputs.hpp"
 #include "judge/comparison.hpp"
 #include "judge/judge.hpp"
@@ -10,8 +11,9 @@ namespace {
 std::vector<Run> load_runs(const Options& options, const Words& references) {
   check_output_files(options);
   std::vector<Run> runs;
+  const Heartbeat heartbeat("reading " + counted(references.size(), "run"));
   for (const std::string& reference : references) {
-    const Path place = find_run(options.store.value_or(default_store()), reference);
+    const Path place = find_run(store_of(options), reference);
     // A run's export may be written anew from itself, but not be lost to another form or to several runs.
     if (references.size() > 1 || place.extension() != ".json") check_outputs_spare(options, place);
     runs.push_back(load_run(place));
@@ -22,7 +24,8 @@ std::vector<Run> load_runs(const Options& options, const Words& references) {
 }  // namespace
 
 Outcome perform_report(const Options& options, const Catalogue& /*catalogue*/) {
-  if (options.emitter != nullptr && options.words.size() > 1) throw UsageError("--emit takes one run");
+  if (options.emitter != nullptr && options.words.size() > 1)
+    throw UsageError("--emit takes one run", "Name only the tuning run.");
   write_runs(options, load_runs(options, options.words.empty() ? Words{"last"} : options.words));
   return Outcome::passed;
 }

@@ -1,10 +1,9 @@
 // pitot runs
-#include <unistd.h>
 
 #include <algorithm>
 
+#include "cli/outputs.hpp"
 #include "cli/terminal.hpp"
-#include "cli/verbs.hpp"
 #include "core/format.hpp"
 #include "core/names.hpp"
 #include "judge/judge.hpp"
@@ -23,7 +22,7 @@ std::string arguments_text(const Run& run) {
 }  // namespace
 
 Outcome perform_runs(const Options& options, const Catalogue& /*catalogue*/) {
-  const Path store = options.store.value_or(default_store());
+  const Path store = store_of(options);
   Table table({{"Run"}, {"Host"}, {"Measured", Table::Align::right}, {"Outcome"}, {"Command"}});
   std::vector<Record> records;
   for (const std::string& id : stored_run_ids(store)) {
@@ -51,13 +50,12 @@ Outcome perform_runs(const Options& options, const Catalogue& /*catalogue*/) {
       print_problem("warning", error.problem());
     }
   }
-  if (options.format->write != write_text) {
-    print_result([&](const Sink& sink) { write_records("runs", records, *options.format, sink); });
-  } else if (records.empty()) {
+  if (records.empty() && options.format->write == write_text)
     print_note(formatted("There are no runs in {}. `pitot check` makes one.\n", printable(store.string())));
-  } else {
-    print_result([&](const Sink& sink) { table.write(style_of(STDOUT_FILENO), sink); });
-  }
+  write_plain(options, [&](const Format& format, const Style& style, const Sink& sink) {
+    if (format.write != write_text) write_records("runs", records, format, sink);
+    if (format.write == write_text && !records.empty()) table.write(style, sink);
+  });
   return Outcome::passed;
 }
 

@@ -5,6 +5,7 @@
 
 #include "cli/measuring.hpp"
 #include "cli/outputs.hpp"
+#include "cli/storing.hpp"
 #include "core/format.hpp"
 #include "runner/planner.hpp"
 
@@ -56,8 +57,7 @@ Words interfaces_for(const std::string& wanted, const Roster& roster, bool dry_r
 Outcome perform_scan(const Options& options, const Catalogue& catalogue) {
   if (options.resume) return measure_further(options, catalogue);
   check_output_files(options);
-  if (options.clocks || options.machine || options.overwrite)
-    throw UsageError("--clocks, --machine and --overwrite do nothing in a scan", "Leave them out.");
+
   const Sweep like = pair_sweep(options, catalogue);
   Hosts hosts(options, true);
   if (hosts.names().size() < 2)

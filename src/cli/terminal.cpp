@@ -29,7 +29,7 @@ void print_result(const std::string& text) {
   print_result([&](const Sink& sink) { sink(text); });
 }
 
-void print_note(const std::string& text) { std::fputs(text.c_str(), stderr); }
+void print_note(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
 void print_problem(const std::string& level, const Problem& problem) {
   const std::string lead =

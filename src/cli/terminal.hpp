@@ -16,7 +16,7 @@ void print_result(const std::function<void(const Sink&)>& produce);
 void print_result(const std::string& text);
 
 // These never throw.
-void print_note(const std::string& text);
+void print_note(std::string_view text);
 // `level` is "error" or "warning".
 void print_problem(const std::string& level, const Problem& problem);
 

@@ -1,8 +1,6 @@
 // pitot topo [FILE]
-#include <unistd.h>
 
-#include "cli/terminal.hpp"
-#include "cli/verbs.hpp"
+#include "cli/outputs.hpp"
 #include "report/graph.hpp"
 #include "runner/survey.hpp"
 #include "system/environment.hpp"
@@ -15,9 +13,12 @@ Outcome perform_topo(const Options& options, const Catalogue& /*catalogue*/) {
   if (options.words.empty() && options.switched)
     throw UsageError("--links is for a saved topology", "Give a FILE, or leave it out.");
 
+  for (const std::string& file : options.words) check_outputs_spare(options, file);
   const Graph graph = options.words.empty() ? live_graph(discover_host(), survey_gpus(false), system_root())
                                             : read_graph_file(options.words[0], options.switched);
-  print_result([&](const Sink& sink) { write_graph(graph, *options.format, style_of(STDOUT_FILENO), sink); });
+  write_plain(options, [&](const Format& format, const Style& style, const Sink& sink) {
+    write_graph(graph, format, style, sink);
+  });
   return Outcome::passed;
 }
 

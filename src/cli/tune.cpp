@@ -14,7 +14,9 @@ Limit constraint_from(const std::string& text, Better side, const Declaration& d
                      "Write it like latency_p99=2ms.");
   const Metric& metric = declaration.metrics[declaration.metric_index(sides[0])];
   const double value = parse_limit(sides[1], metric.unit);
-  if (value <= 0) throw UsageError(formatted("{}: a limit must be above 0", in_quotes(text)));
+  if (value <= 0)
+    throw UsageError(formatted("{}: a limit must be above 0", in_quotes(text)),
+                     "Write it like latency_p99=2ms.");
   Limit limit{.metric = metric.name};
   (side == Better::lower ? limit.maximum : limit.minimum) = value;
   return limit;

@@ -3,13 +3,13 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <condition_variable>
 #include <csignal>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "cluster/job.hpp"
 #include "core/format.hpp"
+#include "system/condition.hpp"
 #include "system/environment.hpp"
 
 namespace pitot {

@@ -44,6 +44,7 @@ Parameter Parameter::or_shapes(std::size_t sides) && {
 
 Parameter Parameter::or_chosen(std::string how) && {
   automatic = std::move(how);
+  fallback.reset();
   return std::move(*this);
 }
 

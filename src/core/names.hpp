@@ -33,6 +33,12 @@ std::string spelling(Enum value) {
 }
 
 template <typename Enum>
+Words all_spellings() {
+  const auto all = spellings(Enum{});
+  return {all.begin(), all.end()};
+}
+
+template <typename Enum>
 Enum from_spelling(std::string_view word) {
   const auto all = spellings(Enum{});
   for (std::size_t i = 0; i < all.size(); ++i) {

@@ -4,6 +4,7 @@
 #include <limits>
 #include <stdexcept>
 
+#include "core/device_names.hpp"
 #include "core/format.hpp"
 #include "core/grammar.hpp"
 
@@ -76,7 +77,7 @@ Words Run::gpus_of(const Result& result) const {
   for (const Parameter& parameter : sweep_of(result).declaration->parameters) {
     if (parameter.type != Type::device || point.find(parameter.name) == nullptr) continue;
     for (const std::string& name : split(point.word(parameter.name), '+')) {
-      if (!name.starts_with("host")) add_once(gpus, name);
+      if (!is_host(name)) add_once(gpus, name);
     }
   }
   return gpus;

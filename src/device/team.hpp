@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <exception>
 #include <functional>
 #include <limits>
@@ -13,6 +12,7 @@
 #include <vector>
 
 #include "device/host_kernels.hpp"
+#include "system/condition.hpp"
 #include "topology/host.hpp"
 
 namespace pitot {

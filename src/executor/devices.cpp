@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/device_names.hpp"
 #include "core/format.hpp"
 #include "system/environment.hpp"
 #include "topology/live_graph.hpp"
@@ -16,7 +17,7 @@ void check_device_names(const Words& names) {
     if (std::ranges::count(names, name) > 1)
       throw UsageError(formatted("{} is named twice", in_quotes(name)),
                        "Further queues on the host are host:1, host:2 and so on.");
-    if (split(name, ':')[0] != split(names[0], ':')[0])
+    if (family_of(name) != family_of(names[0]))
       throw UsageError(formatted("{} and {} are of different back ends", names[0], name),
                        "Choose devices of one.");
   }

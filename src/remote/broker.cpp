@@ -33,9 +33,7 @@ Broker::Broker(ServerAccess destination)
       name_(formatted("pitot-{}-{:x}", ::getpid(), std::random_device()())) {
   destination_.terms.check();
   check_credentials(destination_.credentials);
-  if (!path_exists(module_path("remote_front")))
-    throw Failure(kinds::absent, "this pitot has no remote_front module",
-                  "Build it with scripts/quickstart, and keep lib/pitot beside bin.");
+  if (const auto lack = lack_of_module("remote_front")) throw Failure(*lack);
   if (destination_.listens) network_ = listen_at(destination_.place);
   programs_ = listen_locally(name_);
   if (destination_.terms.framed) {

@@ -92,9 +92,7 @@ Fd next_by_dialling(const Endpoint& client, Fd& waiting) {
 int serve_clients(const ServerSetup& setup, const std::function<void(const Endpoint&)>& ready,
                   const Sink& log) {
   check_credentials(setup.credentials);
-  if (!path_exists(module_path("remote_worker")))
-    throw Failure(kinds::absent, "this pitot has no remote_worker module",
-                  "Build it with scripts/quickstart, and keep lib/pitot beside bin.");
+  if (const auto lack = lack_of_module("remote_worker")) throw Failure(*lack);
   // Started under `pitot remote run`, it would offer that server's devices as its own.
   leave_remote_environment();
   const CpuSplit cpus = CpuSplit::of(setup.sender_cpu);

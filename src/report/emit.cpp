@@ -87,15 +87,21 @@ std::string fio_text(const Run& run) {
   return text;
 }
 
-}  // namespace
-
-const Emitter& emitter_named(std::string_view name) {
-  static const Emitter emitters[] = {
+const std::vector<Emitter>& emitters() {
+  static const std::vector<Emitter> table{
       {"deepspeed", {"engine=aio", "direct=true", "pattern=seq"}, {"procs=1", "target=host"}, deepspeed_text},
       {"fio", {"target=host"}, {}, fio_text},
   };
-  if (const Emitter* emitter = find_named(emitters, lower(name))) return *emitter;
-  throw UsageError("pitot cannot emit " + in_quotes(name), suggest(name, names_of(emitters)));
+  return table;
+}
+
+}  // namespace
+
+Words emitter_names() { return names_of(emitters()); }
+
+const Emitter& emitter_named(std::string_view name) {
+  if (const Emitter* emitter = find_named(emitters(), lower(name))) return *emitter;
+  throw UsageError("pitot cannot emit " + in_quotes(name), suggest(name, emitter_names()));
 }
 
 void check_emitter_fits(const Emitter& emitter, const Run& run) {

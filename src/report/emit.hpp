@@ -13,6 +13,7 @@ struct Emitter {
   std::string (*text)(const Run&);  // Of a run that has a best setting.
 };
 
+Words emitter_names();
 // Throws a UsageError that suggests the nearest.
 const Emitter& emitter_named(std::string_view name);
 

@@ -29,6 +29,8 @@ constexpr std::pair<const char*, const char*> extension_aliases[] = {
 
 }  // namespace
 
+Words format_names() { return names_of(formats); }
+
 const Format& format_named(std::string_view name) {
   if (const Format* format = find_named(formats, lower(name))) return *format;
   if (const auto* format = std::ranges::find(formats, "." + lower(name), &Format::extension);

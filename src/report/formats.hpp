@@ -20,6 +20,7 @@ struct Format {
   bool is_plain() const;
 };
 
+Words format_names();
 // Both throw a UsageError that suggests the nearest.
 const Format& format_named(std::string_view name);
 const Format& format_of_file(const std::string& path);

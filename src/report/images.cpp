@@ -10,9 +10,8 @@ namespace {
 std::unique_ptr<Renderer> load_renderer() {
   Available<std::unique_ptr<Renderer>> renderer = load_module<Renderer>("render", renderer_entry);
   if (renderer) return std::move(*renderer);
-  throw Failure(
-      kinds::absent, "PNG and PDF cannot be drawn: " + renderer.problem().message,
-      "They need librsvg and cairo (librsvg2-2; to build, librsvg2-dev). SVG and HTML need nothing.");
+  throw Failure(kinds::absent, "PNG and PDF cannot be drawn: " + renderer.problem().message,
+                "Install librsvg and cairo (librsvg2-2; to build, librsvg2-dev). SVG and HTML need nothing.");
 }
 
 std::vector<Picture> all_pictures(const Dossier& dossier) {

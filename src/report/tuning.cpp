@@ -108,7 +108,7 @@ std::string effects_text(const Choice& choice) {
   }
   if (strong.empty()) return "no parameter, beyond the noise";
   return join(strong) + " from the worst value to the best" +
-         (weak.empty() ? "" : "; beyond the noise, not " + join(weak));
+         (weak.empty() ? "" : "; lost in the noise: " + join(weak));
 }
 
 }  // namespace

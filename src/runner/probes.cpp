@@ -5,6 +5,7 @@
 #include "bench/network_watch.hpp"
 #include "cluster/lifeline.hpp"
 #include "comm/launch.hpp"
+#include "core/device_names.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "runner/survey.hpp"
@@ -107,7 +108,7 @@ void answer_probe() {
     if (!library) lacks[name] = problem_json(library.problem());
   };
   note("mpi", load_mpi());
-  note("nccl", load_gpu_collectives(machine.gpus.empty() ? "" : split(machine.gpus[0].name, ':').front()));
+  note("nccl", load_gpu_collectives(machine.gpus.empty() ? "" : family_of(machine.gpus[0].name)));
   lifeline.say({{"machine", machine_json(machine)},
                 {"interfaces", usable_interfaces(system_root())},
                 {"lacks", lacks}});

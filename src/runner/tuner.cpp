@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <ranges>
+
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "runner/tuning_plan.hpp"

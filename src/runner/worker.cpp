@@ -5,6 +5,7 @@
 #include <cmath>
 #include <csignal>
 
+#include "core/device_names.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"
 #include "runner/clocks.hpp"
@@ -40,7 +41,7 @@ bool open_gpus(const Benchmark& benchmark, const Point& point, Workbench& bench)
     if (parameter.type != Type::device || point.find(parameter.name) == nullptr) continue;
     const std::string& name = point.word(parameter.name);
     // A rank finds its own GPU.
-    if (name.starts_with("host") || bench.world != nullptr || benchmark.needs(point).forks) continue;
+    if (is_host(name) || bench.world != nullptr || benchmark.needs(point).forks) continue;
     for (const std::string& gpu : name == "all" ? names_of(bench.gpus) : split(name, '+')) bench.device(gpu);
     any = true;
   }

@@ -35,7 +35,8 @@ int read_into(std::string& text, const Path& path, Bytes most) {
 std::string read_file(const Path& path, Bytes most) {
   std::string text;
   if (const int code = read_into(text, path, most)) {
-    throw UsageError(formatted("cannot read {}: {}", path.string(), error_text(code)));
+    throw UsageError(formatted("cannot read {}: {}", path.string(), error_text(code)),
+                     "Check its name and its permissions.");
   }
   if (text.size() > most.count) {
     throw UsageError(formatted("{} is larger than the limit of {}", path.string(), rough_size(most)),

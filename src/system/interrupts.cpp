@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <poll.h>
+
 #include "system/errors.hpp"
 
 namespace pitot {

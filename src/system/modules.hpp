@@ -10,15 +10,13 @@
 namespace pitot {
 
 Path module_path(const std::string& name);
+// Nothing if this pitot has it.
+std::optional<Problem> lack_of_module(const std::string& name);
 
 // What the module makes in its function `entry`, or why it cannot.
 template <typename Offer>
 Available<std::unique_ptr<Offer>> load_module(const std::string& name, const char* entry) {
-  if (!path_exists(module_path(name))) {
-    return Problem{kinds::absent, formatted("this pitot has no {} module", name),
-                   "Build it with scripts/quickstart on a machine that has what it needs, and keep lib/pitot "
-                   "beside bin."};
-  }
+  if (const auto lack = lack_of_module(name)) return *lack;
   try {
     std::unique_ptr<Offer> offer;
     Library::open({module_path(name)}).or_throw().need<void(std::unique_ptr<Offer>&)>(entry)(offer);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+
 #include "core/text.hpp"
 
 namespace pitot {

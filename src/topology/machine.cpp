@@ -17,9 +17,13 @@ namespace pitot {
 namespace {
 
 constexpr std::string_view relevant_prefixes[] = {
-    "PITOT_MACHINE", "PITOT_HARDWARE", "PITOT_SYSROOT", "NCCL_",       "RCCL_",       "CUDA_VISIBLE",
-    "CUDA_DEVICE",   "HIP_VISIBLE",    "ROCR_VISIBLE",  "HSA_",        "POCL_",       "OMP_",
-    "UCX_",          "OMPI_MCA_",      "HWLOC_XML",     "HWLOC_SYNTH", "LD_PRELOAD=", "SLURM_JOB_ID="};
+    "OPENBLAS_", "PITOT_MACHINE", "PITOT_HARDWARE", "PITOT_SYSROOT", "NCCL_",
+    "RCCL_",     "CUDA_VISIBLE",  "CUDA_DEVICE",    "HIP_VISIBLE",   "ROCR_VISIBLE",
+    "HSA_",      "POCL_",         "OMP_",           "UCX_",          "OMPI_MCA_",
+    "HWLOC_XML", "HWLOC_SYNTH",   "LD_PRELOAD=",    "SLURM_JOB_ID="};
+// mpirun's own bookkeeping. It differs in every job, and holds the job's transport key.
+constexpr std::string_view passing_prefixes[] = {"OMPI_MCA_orte_", "OMPI_MCA_ess", "OMPI_MCA_plm",
+                                                 "OMPI_MCA_initial_wdir"};
 constexpr std::string_view secret_words[] = {"key", "token", "secret", "password", "credential"};
 
 std::string system_name() {
@@ -52,7 +56,7 @@ Facts relevant_variables(const Words& variables) {
     const auto begins = [&](std::string_view prefix) { return variable.starts_with(prefix); };
     const auto mentions = [&](std::string_view word) { return lower(name).find(word) != std::string::npos; };
     if (name.size() < variable.size() && std::ranges::any_of(relevant_prefixes, begins) &&
-        std::ranges::none_of(secret_words, mentions)) {
+        std::ranges::none_of(passing_prefixes, begins) && std::ranges::none_of(secret_words, mentions)) {
       facts.push_back({name, variable.substr(name.size() + 1)});
     }
   }

@@ -53,7 +53,8 @@ class Transcript {
 std::string remedy_for(const std::string& kind, const std::string& framework) {
   if (kind == kinds::absent)
     return formatted(
-        "`scripts/install-framework {}` makes an environment for this machine. python=PATH picks another.",
+        "`pitot-install-framework {}`, which is beside pitot, makes an environment for this machine. "
+        "python=PATH picks another.",
         framework);
   if (kind == kinds::too_large) return "Use a smaller batch.";
   if (kind == kinds::wrong_data)

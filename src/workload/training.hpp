@@ -32,7 +32,7 @@ inline constexpr Cnn networks[] = {{"resnet50", 64, 256, 8.2e9, 98_MiB, 130_MiB}
                                    {"vgg16", 32, 128, 31e9, 528_MiB, 130_MiB}};
 
 // The interpreter of `chosen`, which is one or an environment's folder. With none chosen, that of the
-// environment which scripts/install-framework makes, or else python3.
+// environment which pitot-install-framework makes, or else python3.
 std::string find_python(const std::string& framework, const std::string& chosen);
 
 struct DriverReport {

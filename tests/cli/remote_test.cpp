@@ -84,6 +84,8 @@ TEST_F(Remote, TheServerCanDialTheClient) {
   serve("--reverse " + free_place());
   for (const char* flags : {"--reverse", "--reverse --oblivious --round-to 100ms"})
     EXPECT_THAT(run(remotely(flags, "forks")).out, HasSubstr("the child was refused")) << flags;
+  EXPECT_EQ(
+      run(formatted("pitot remote run --keys keys --reverse {} -- {} forks", place, probe.string())).code, 0);
 }
 
 TEST_F(Remote, AForkedChildHarmsNothingAndNewBuffersAreClear) {

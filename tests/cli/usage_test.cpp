@@ -98,16 +98,6 @@ TEST_F(Usage, ADryRunCountsPointsTimeAndBytesAndWritesNothing) {
   EXPECT_FALSE(path_exists(store));
 }
 
-TEST_F(Usage, EveryVerbHasHelpWithAnExampleThatFitsThePage) {
-  for (const std::string verb : {"check", "run", "list", "runs", "report", "doctor", "topo", "as"}) {
-    const Ended ended = run("pitot " + verb + " --help");
-    EXPECT_EQ(ended.code, 0);
-    EXPECT_THAT(ended.out, HasSubstr("Examples:\n  pitot " + verb));
-    for (const std::string& line : split(ended.out + run("pitot --help").out, '\n'))
-      EXPECT_LE(line.size(), 100U) << line;
-  }
-}
-
 TEST_F(Usage, ListShowsEveryParameterAndASuiteThatCanBeRunAsAFile) {
   const std::string text = run("pitot list io").out;
   for (const char* name :

@@ -114,7 +114,7 @@ TEST_F(Workloads, AFrameworkThatMisbehavesIsOneClearResult) {
   EXPECT_THAT(only_result("train device=host+host:1 batch=1" + lopsided, 3)["reason"],
               HasSubstr("no memory"));
   EXPECT_THAT(run("pitot run train device=host batch=1 framework=mxnet").out,
-              HasSubstr("scripts/install-framework mxnet"));
+              HasSubstr("pitot-install-framework mxnet"));
 }
 
 using WorkloadsOnGpus = GpuNode;

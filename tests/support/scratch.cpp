@@ -59,6 +59,8 @@ bool has_module(const std::string& name) {
   return path_exists(binary_folder() / "../lib/pitot" / (name + ".so"));
 }
 
+Path tests_folder() { return binary_folder().parent_path() / PITOT_TESTS_FOLDER; }
+
 Path shared_data() { return binary_folder() / "../../../shared/data"; }
 
 }  // namespace pitot

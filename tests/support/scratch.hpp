@@ -12,6 +12,9 @@ namespace pitot {
 // Where the programs were built.
 Path binary_folder();
 
+// The folder tests of the checkout.
+Path tests_folder();
+
 // Other people's logs, plans and topologies, which may lie beside the checkout.
 Path shared_data();
 

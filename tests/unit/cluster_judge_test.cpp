@@ -4,6 +4,7 @@
 #include <set>
 
 #include <numeric>
+
 #include "codec/document.hpp"
 #include "core/format.hpp"
 #include "core/quantity.hpp"

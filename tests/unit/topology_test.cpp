@@ -42,6 +42,12 @@ TEST(Machine, OnlyRelevantVariablesAreRecordedAndNoSecrets) {
               ElementsAre(Fact{"CUDA_VISIBLE_DEVICES", ""}, Fact{"NCCL_DEBUG", "a=b"}));
 }
 
+TEST(Variables, WhatMpirunSetsForOneJobIsNotASetting) {
+  EXPECT_THAT(relevant_variables({"OMPI_MCA_btl=tcp", "OMPI_MCA_ess_base_jobid=7",
+                                  "OMPI_MCA_orte_precondition_transports=2f"}),
+              ElementsAre(Fact{"OMPI_MCA_btl", "tcp"}));
+}
+
 TEST(MemoryModules, ThePeakAddsUpTheFittedModules) {
   const Scratch root;
   EXPECT_FALSE(read_memory_modules(root.path()));

@@ -27,7 +27,8 @@ constexpr Direction directions[] = {{"htod", "Host to Device", "H2D"},
 
 constexpr const char* usage =
     "Usage: bandwidthTest [--device=N|all] [--memory=pinned|pageable] [--mode=quick|range|shmoo]\n"
-    "                     [--start=BYTES --end=BYTES --increment=BYTES] [--htod] [--dtoh] [--dtod] [--csv]\n";
+    "                     [--start=BYTES --end=BYTES --increment=BYTES]\n"
+    "                     [--htod] [--dtoh] [--dtod] [--csv]\n";
 
 // It takes one dash or two, in any case.
 Flags read_flags(const Words& words) {
@@ -121,7 +122,7 @@ constexpr Format output{"bandwidthTest", "", write_output};
 
 Outcome as_bandwidth_test(Options options, const Catalogue& catalogue) {
   const Flags flags = read_flags(options.words);
-  if (flags.contains("help")) return print_usage(usage);
+  if (flags.contains("help")) return print_usage(options, usage);
   const Benchmark& copy = find_benchmark(catalogue, "copy");
   const Values sizes = parse_values(copy.declaration.parameter("size"), sizes_of(flags));
   const std::string wanted =

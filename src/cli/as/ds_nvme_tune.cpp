@@ -1,5 +1,6 @@
 // DeepSpeed's ds_nvme_tune. It searches the same settings, and prints a block that DeepSpeed can use.
 #include <nlohmann/json.hpp>
+
 #include "cli/as/deepspeed.hpp"
 #include "cli/as/flags.hpp"
 #include "cli/as/tools.hpp"
@@ -96,7 +97,7 @@ void write_output(const Dossier& dossier, const Sink& sink) {
   const Report& report = dossier.first();
   const Run& run = report.run;
   const ToolFlags flags("ds_nvme_tune", known_flags, flags_of(run));
-  if (flags.has("verbose")) write_text(dossier, [](std::string_view text) { print_note(std::string(text)); });
+  if (flags.has("verbose")) write_text(dossier, print_note);
   if (!flags.has("verbose")) print_findings(report.judgement);
   if (run.choice && !run.choice->best.empty()) {
     std::map<std::string, double> speeds;
@@ -117,9 +118,9 @@ constexpr Format output{"ds_nvme_tune", "", write_output};
 
 Outcome as_ds_nvme_tune(Options options, const Catalogue& catalogue) {
   const ToolFlags flags("ds_nvme_tune", known_flags, options.words);
-  if (flags.has("help")) return print_usage(flags.usage());
+  if (flags.has("help")) return print_usage(options, flags.usage());
   if (flags.has("no_read") && flags.has("no_write"))
-    throw UsageError("--no_read and --no_write leave nothing to measure");
+    throw UsageError("--no_read and --no_write leave nothing to measure", "Leave one of them out.");
   flags.as("loops", parse_count);
   const Words& folders = flags.all("nvme_dir");
   Words gpus;
@@ -137,8 +138,7 @@ Outcome as_ds_nvme_tune(Options options, const Catalogue& catalogue) {
     set_from_flag(request, key.parameter, key.name, split(key.usual, ','));
   if (flags.has("sweep_config")) read_sweep_config(flags["sweep_config"], request);
   commission.requests = {std::move(request)};
-  const std::span<const Verb> all = verbs();
-  options.verb = find_named(all, "tune");
+  options.verb = &verb_named("tune");
   options.format = &output;
   return measure_anew(std::move(commission), options, catalogue);
 }

@@ -46,7 +46,8 @@ ToolFlags::ToolFlags(const std::string& tool, std::span<const ToolFlag> known, c
     while (flag->takes == ToolFlag::several && word != words.end() && !word->starts_with('-'))
       values.push_back(*word++);
     if (values.empty() != (flag->takes == ToolFlag::nothing))
-      throw UsageError(formatted("--{} {}", flag->name, values.empty() ? "needs a value" : "takes no value"));
+      throw UsageError(formatted("--{} {}", flag->name, values.empty() ? "needs a value" : "takes no value"),
+                       "--help lists the flags.");
     values_[flag->name] = std::move(values);
   }
 }

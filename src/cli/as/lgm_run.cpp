@@ -57,8 +57,9 @@ Outcome as_lgm_run(Options options, const Catalogue& /*catalogue*/) {
       words, [](const std::string& word) { return word == "baseline" || word == "ava"; });
   const ToolFlags flags("lgm_run", known, {words.begin(), mode});
   if (flags.has("help"))
-    return print_usage(flags.usage() +
-                       "Then baseline or ava, and the command. The keys are those of PITOT_KEYS.\n");
+    return print_usage(
+        options,
+        flags.usage() + "Then baseline or ava, and the command. The keys are those of PITOT_KEYS.\n");
   const Words program(mode + (words.end() - mode > 1 && mode[1] == "--" ? 2 : (mode == words.end() ? 0 : 1)),
                       words.end());
   if (program.empty())

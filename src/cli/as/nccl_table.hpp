@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+
 #include "core/grid.hpp"
 #include "core/trial.hpp"
 

@@ -1,11 +1,11 @@
 // all_reduce_perf and its siblings. They run under the user's own mpirun, so each process is a rank and none
 // is a parent: every row is one trial, and nothing is stored.
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include <csignal>
+
 #include "cli/as/flags.hpp"
 #include "cli/as/nccl_table.hpp"
 #include "cli/as/tools.hpp"
@@ -16,6 +16,7 @@
 #include "core/quantity.hpp"
 #include "core/random.hpp"
 #include "runner/worker.hpp"
+#include "system/environment.hpp"
 #include "system/resources.hpp"
 
 namespace pitot {
@@ -96,8 +97,7 @@ Axes axes_of(const ToolFlags& flags, const OpKind& kind, const Declaration& decl
 // Every rank calls it.
 std::string ranks_text(const Trial& trial, Count each, Workbench& bench) {
   constexpr std::size_t room = 256;
-  utsname names{};
-  ::uname(&names);
+
   const Fact* devices = find_named(trial.facts, "devices");
   std::string own;
   for (Count thread = 0; thread < each; ++thread) {
@@ -109,7 +109,7 @@ std::string ranks_text(const Trial& trial, Count each, Workbench& bench) {
     }
     own += formatted("#  Rank {:2} Group  0 Pid {:6} on {:>10} device {}",
                      (bench.world != nullptr ? bench.world->rank() : 0) * each + thread, ::getpid(),
-                     static_cast<const char*>(names.nodename), device);
+                     host_name(), device);
     own.resize((thread + 1) * room - 1, '\0');
     own += '\n';
   }
@@ -165,7 +165,7 @@ Trial visit(const Benchmark& collective, const Point& point, Workbench& bench, u
 Outcome as_nccl_test(Options options, const Catalogue& catalogue) {
   const std::string tool = options.command[2];
   const ToolFlags flags(tool, known_flags, options.words);
-  if (flags.has("help")) return print_usage(flags.usage());
+  if (flags.has("help")) return print_usage(options, flags.usage());
   const Benchmark& collective = find_benchmark(catalogue, "collective");
   const Launch launch = read_launch();
   const auto axes = std::make_shared<Axes>(axes_of(

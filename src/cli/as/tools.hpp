@@ -6,13 +6,21 @@
 
 namespace pitot {
 
+struct ImitatedTool {
+  const char* name;
+  const char* origin;
+  const char* example;  // Of its flags.
+  Outcome (*perform)(Options, const Catalogue&);
+};
+
+std::span<const ImitatedTool> imitated_tools();
 bool is_imitated_tool(const std::string& name);
 // `arguments` begin with the tool's name or path.
 Outcome imitate(const Words& arguments, const Catalogue& catalogue);
 
-// For the tools: the flags that a run of theirs was given; their help; and a run's warnings and errors.
+// For the tools: the flags that a run of theirs was given, and their help with its example.
 Words flags_of(const Run& run);
-Outcome print_usage(const std::string& usage);
+Outcome print_usage(const Options& options, const std::string& usage);
 
 Outcome as_bandwidth_test(Options options, const Catalogue& catalogue);
 Outcome as_nccl_test(Options options, const Catalogue& catalogue);

@@ -5,6 +5,7 @@
 
 #include "core/format.hpp"
 #include "core/problem.hpp"
+#include "device/vendor_library.hpp"
 #include "remote/channel/openssl.hpp"
 #include "system/errors.hpp"
 #include "system/fd.hpp"
@@ -94,6 +95,12 @@ Credentials load_credentials(const Path& folder, End end) {
   if (struct stat status{}; ::stat(key.c_str(), &status) == 0 && (status.st_mode & 077) != 0)
     throw UsageError(formatted("other users may read {}", key.string()), "Run chmod 600 on it.");
   return {read(own + ".key"), read(own + ".crt"), read(peer + ".crt")};
+}
+
+const Library& openssl_library() {
+  static const Library library = open_vendor_library(
+      "OpenSSL 3", {"libssl.so.3"}, "Install it: libssl3 on Debian and Ubuntu, or openssl-libs.");
+  return library;
 }
 
 }  // namespace pitot

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "system/files.hpp"
+#include "system/library.hpp"
 
 namespace pitot {
 
@@ -27,5 +28,8 @@ KeyPair make_keys();
 void save_keys(const KeyPair& keys, const Path& folder);
 // Throws a UsageError if a file is missing, or if others may read the key.
 Credentials load_credentials(const Path& folder, End end);
+
+// The system's OpenSSL 3. Throws a Failure if there is none.
+const Library& openssl_library();
 
 }  // namespace pitot

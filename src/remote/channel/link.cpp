@@ -100,7 +100,8 @@ void Link::secure(const Credentials& credentials, End end, Seconds patience) {
   tls_->session.reset(SSL_new(context.get()));
   SSL* session = tls_->session.get();
   SSL_set_bio(session, tls_->in, tls_->out);
-  (end == End::client ? SSL_set_connect_state : SSL_set_accept_state)(session);
+  if (end == End::client) SSL_set_connect_state(session);
+  if (end == End::server) SSL_set_accept_state(session);
   for (const Instant start = Clock::now();;) {
     ERR_clear_error();
     const int state = SSL_get_error(session, SSL_do_handshake(session));

@@ -1,13 +1,10 @@
 // Owners for OpenSSL's objects, and its errors as text.
 #pragma once
 
-#include <openssl/err.h>
-#include <openssl/pem.h>
-#include <openssl/ssl.h>
-#include <openssl/x509v3.h>
-
 #include <memory>
 #include <string>
+
+#include "remote/channel/openssl_functions.hpp"
 
 namespace pitot {
 

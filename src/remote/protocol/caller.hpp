@@ -3,7 +3,6 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <thread>
@@ -11,6 +10,7 @@
 
 #include "remote/protocol/port.hpp"
 #include "system/clock.hpp"
+#include "system/condition.hpp"
 
 namespace pitot {
 

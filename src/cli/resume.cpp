@@ -1,0 +1,100 @@
+// --resume
+#include <algorithm>
+
+#include "cli/measuring.hpp"
+#include "cli/outputs.hpp"
+#include "core/format.hpp"
+#include "judge/judge.hpp"
+#include "runner/clocks.hpp"
+#include "runner/survey.hpp"
+#include "store/store.hpp"
+#include "topology/machine.hpp"
+
+namespace pitot {
+namespace {
+
+bool ran_on_hosts(const Run& run) {
+  return run.machines.size() > 1 ||
+         std::ranges::any_of(run.command, [](const std::string& word) { return word.starts_with("--host"); });
+}
+
+// Trials of other settings, or of another machine, would be averaged into figures that are true of neither.
+void check_same_run(const Run& run, const Options& options) {
+  const std::string remedy =
+      formatted("Resume it with only `pitot {} --resume {}`, or start a new run.", run.verb, run.id);
+  Words words = options.words;
+  for (const Words* more : {&options.program, &options.versus})
+    words.insert(words.end(), more->begin(), more->end());
+  for (const std::string& word : words) {
+    if (!contains(run.command, word))
+      throw UsageError(formatted("run {} was not started with {}", run.id, in_quotes(word)), remedy);
+  }
+  if (run.is_import())
+    throw UsageError(formatted("run {} was imported, so it cannot be resumed", run.id),
+                     "`pitot report` shows it.");
+  if (!run.is_scan() && !run.sweeps.at(0).host.empty())
+    throw UsageError(formatted("each host measured its own part of run {}, so it cannot be resumed", run.id),
+                     "Start a new run.");
+  if (run.goal.has_value() != (options.verb->perform == perform_tune) ||
+      run.is_scan() != (options.verb->perform == perform_scan))
+    throw UsageError(formatted("run {} was made by `pitot {}`", run.id, run.verb), remedy);
+  if (options.seed && options.seed != run.seed)
+    throw UsageError(formatted("run {} has the seed {}", run.id, run.seed), remedy);
+  const Fact* clocks = find_named(run.machines.front().environment, "clocks");
+  if ((clocks != nullptr ? clocks->value : "") != (options.clocks ? clocks_text(*options.clocks) : "")) {
+    throw UsageError(formatted("run {} was measured with {}", run.id,
+                               clocks != nullptr ? "--clocks " + clocks->value : "no --clocks"),
+                     "Give the same again.");
+  }
+  if (ran_on_hosts(run)) return;
+  const Machine here =
+      describe_machine(discover_host(), run.machines.front().gpus.empty() ? Inventory{} : survey_gpus(false));
+  if (!std::ranges::equal(here.gpus, run.machines.front().gpus, {}, &GpuRecord::pci, &GpuRecord::pci)) {
+    throw UsageError(formatted("run {} had other GPUs than are free now", run.id),
+                     "Resume it with the same GPUs, or start a new run.");
+  }
+  const Machine& there = run.machines.front();
+  if (here.host != there.host || here.cpu != there.cpu || here.threads != there.threads) {
+    throw UsageError(
+        formatted("run {} was measured on {} with {}, and this is {} with {}", run.id, there.host,
+                  counted(there.threads, "CPU"), here.host, counted(here.threads, "CPU")),
+        "Resume it there, or start a new run.");
+  }
+}
+
+}  // namespace
+
+Outcome measure_further(const Options& options, const Catalogue& catalogue) {
+  check_output_files(options);
+  const Path folder = find_run(store_of(options), options.resume.value_or("last"));
+  Journal journal(folder);
+  Run run = load_run(folder);
+  check_same_run(run, options);
+  const Fact* type = find_named(run.machines.front().environment, "PITOT_MACHINE");
+  adopt_machine_type(type != nullptr ? type->value : "");
+
+  // A run that spent its budget lacks nothing, unless it is now given more.
+  if (run.complete() && !options.budget && !options.trials && run.ending == Ending::budget &&
+      std::ranges::none_of(run.results, [](const Result& result) {
+        return result.status == Status::failed && !result.faulty();
+      })) {
+    const Judgement judgement = judge(run);
+    write_outputs(options, dossier_of(run, judgement));
+    return judgement.outcome;
+  }
+
+  // The launcher and its variables are part of what is measured, so they are those of the first time.
+  const Options first = find_named(verbs(), run.command.at(1)) != nullptr && run.command[1] != "as"
+                            ? parse_arguments(run.command, catalogue).value()
+                            : options;
+  Hosts hosts = ran_on_hosts(run) ? Hosts(first, run) : Hosts(first, false);
+  // More time for a run that has all of its trials can only mean more trials.
+  const std::optional<std::size_t> trials =
+      run.complete() && options.budget ? std::nullopt : run.allowance.trials;
+  run.allowance = allowance_from(options, run.allowance);
+  if (!run.allowance.trials) run.allowance.trials = trials;
+  if (run.goal && !run.allowance.budget) run.allowance.budget = default_budget;
+  return measure(run, std::move(journal), hosts, options, catalogue);
+}
+
+}  // namespace pitot

@@ -1,0 +1,11 @@
+// TCP ports.
+#pragma once
+
+#include <cstdint>
+
+namespace pitot {
+
+// One that is free now, on every address of this host.
+std::uint16_t free_port();
+
+}  // namespace pitot

@@ -1,0 +1,21 @@
+# pitot_howto is pitot with the benchmark that docs/architecture.md adds, in the three steps that it gives and no other.
+set(page ${PROJECT_SOURCE_DIR}/docs/architecture.md)
+set(catalogue ${PROJECT_SOURCE_DIR}/src/bench/catalogue.cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page} ${catalogue})
+
+file(READ ${page} text)
+string(REGEX MATCH "```cpp\n([^`]*)```[^`]*`(ENTRY[^`]*)`[^\n]*\n\n```cpp\n([^`]*)```" steps "${text}")
+set(howto_benchmark "${CMAKE_MATCH_1}")
+set(howto_entry "${CMAKE_MATCH_2}")
+string(REPLACE "\"pitot " "\"pitot_howto " howto_test "${CMAKE_MATCH_3}")
+file(READ ${catalogue} text)
+string(REPLACE "ENTRY(io)" "ENTRY(io) ${howto_entry}" howto_catalogue "${text}")
+
+set(folder ${CMAKE_CURRENT_BINARY_DIR}/howto)
+foreach(step benchmark catalogue test)
+  file(CONFIGURE OUTPUT ${folder}/${step}.cpp CONTENT "@howto_${step}@" @ONLY)
+endforeach()
+add_executable(pitot_howto ${PROJECT_SOURCE_DIR}/src/cli/main.cpp ${folder}/benchmark.cpp ${folder}/catalogue.cpp)
+target_link_libraries(pitot_howto PRIVATE pitot_cli)
+target_sources(cli_tests PRIVATE ${folder}/test.cpp)
+add_dependencies(cli_tests pitot_howto)
