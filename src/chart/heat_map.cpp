@@ -43,9 +43,7 @@ void draw_cell(const HeatMap& chart, const HeatMap::Cell& cell, const Scale& sca
   const bool flagged = !cell.figure || cell.figure->flagged;
   std::string text = flagged ? "!" : "";
   if (size.x >= 44) {
-    text.insert(0, cell.figure
-                       ? split(range_text(cell.figure->value, scale.most, chart.heading.unit), ' ').front()
-                       : "fail");
+    text.insert(0, cell.figure ? digits_text(cell.figure->value, scale.most, chart.heading.unit) : "fail");
   }
   if (size.y >= 11)
     canvas.text({corner.x + size.x / 2 - 1, corner.y + size.y / 2 + 3.5}, text,

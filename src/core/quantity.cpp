@@ -223,10 +223,14 @@ Tick tick_text(double value, double most, std::string_view unit) {
   return {formatted("{:.6g}", value / scale.factor), std::string(scale.name)};
 }
 
+std::string digits_text(double value, double most, std::string_view unit) {
+  return three_digits(value / shown_scale(most, unit).factor);
+}
+
 std::string range_text(double low, double high, std::string_view unit) {
-  const Scale scale = shown_scale(high, unit);
-  return formatted("{} to {}{}", three_digits(low / scale.factor), three_digits(high / scale.factor),
-                   scale.name);
+  if (low > 0 && high > 1000 * low) return "over 1000-fold";
+  return formatted("{} to {}{}", digits_text(low, high, unit), digits_text(high, high, unit),
+                   shown_scale(high, unit).name);
 }
 
 }  // namespace pitot

@@ -51,7 +51,9 @@ struct Tick {
   std::string unit;
 };
 Tick tick_text(double value, double most, std::string_view unit);
-// "5.90 to 6.30 GB/s".
+// A figure's digits alone, in the unit that `most` is shown in.
+std::string digits_text(double value, double most, std::string_view unit);
+// "5.90 to 6.30 GB/s". Two trials far apart give an interval whose ends mean nothing, and are not shown.
 std::string range_text(double low, double high, std::string_view unit);
 
 }  // namespace pitot
