@@ -15,6 +15,8 @@ namespace {
 // Interleaved pairs share whatever drifts. Separate runs do not, and so must differ by more.
 constexpr double paired_margin = 0.02;
 constexpr double separate_margin = 0.05;
+// A log is often one trial, and cannot be made again. Then only a factor above this is a change.
+constexpr double lone_trial_factor = 1.5;
 
 using Samples = std::span<const double>;
 

@@ -32,12 +32,12 @@ Estimate separate_ratio(std::span<const double> over, std::span<const double> un
 }
 
 Change change_of(const Estimate& ratio, double margin) {
-  const Interval interval = ratio.interval.value_or(Interval{ratio.value, ratio.value});
-  const double least = ratio.interval ? 1 + margin : lone_trial_factor;
+  if (!ratio.interval) return Change::inconclusive;
+  const Interval interval = *ratio.interval;
+  const double least = 1 + margin;
   if (interval.low > least) return Change::faster;
   if (interval.high < 1 / least) return Change::slower;
-  const bool same =
-      ratio.interval && interval.high <= 1 + same_margin && interval.low >= 1 / (1 + same_margin);
+  const bool same = interval.high <= 1 + same_margin && interval.low >= 1 / (1 + same_margin);
   return same ? Change::same : Change::inconclusive;
 }
 

@@ -16,8 +16,6 @@ Estimate separate_ratio(std::span<const double> over, std::span<const double> un
 
 // Speeds within this share of each other are the same.
 inline constexpr double same_margin = 0.05;
-// Without an interval, only a factor above this is a change.
-inline constexpr double lone_trial_factor = 1.5;
 
 // It is a change only if the whole interval lies more than `margin` from 1.
 Change change_of(const Estimate& ratio, double margin);

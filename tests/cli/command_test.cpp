@@ -117,6 +117,12 @@ TEST_F(Versus, MakesEachPairSideBySideInFreshProcessesAndEitherOrder) {
   EXPECT_EQ(json_of("pitot report"), document);
 }
 
+TEST_F(Versus, OnePairDecidesNothing) {
+  const auto document = json_of("pitot_probe run probe --versus fault=slow --trials 1");
+  EXPECT_NEAR(document["comparisons"][0]["ratio"], 0.5, 0.03);
+  EXPECT_EQ(document["comparisons"][0]["verdict"], "inconclusive");
+}
+
 TEST_F(Versus, ASlowerSettingExitsOneAndAFasterOneDoesNot) {
   const auto document = json_of("pitot_probe run probe noise=3 --versus fault=slow", 1);
   EXPECT_NEAR(document["comparisons"][0]["ratio"], 0.5, 0.03);
