@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include <thread>
+
 #include "standins/simulator.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name): NVIDIA's

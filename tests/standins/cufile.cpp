@@ -10,6 +10,7 @@
 #include <thread>
 
 #include <span>
+
 #include "standins/simulator.hpp"
 #include "system/environment.hpp"
 

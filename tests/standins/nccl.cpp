@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <utility>
+
 #include "comm/elements.hpp"
 #include "core/format.hpp"
 #include "standins/simulator.hpp"

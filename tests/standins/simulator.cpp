@@ -11,6 +11,7 @@
 
 #include <unistd.h>
 #include <fstream>
+
 #include "core/format.hpp"
 #include "device/host_kernels.hpp"
 #include "device/host_routines.hpp"

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <mutex>
+
 #include "device/routine.hpp"
 #include "standins/description.hpp"
 
