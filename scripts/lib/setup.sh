@@ -136,15 +136,47 @@ need_opencl_programs() { need_packages clinfo clpeak clblast-tests clfft-client 
 # Sets FRAMEWORKS to a folder with an environment for each that `train` drives.
 need_frameworks() {
   local name
+  need_packages python3 python3-venv libgomp1 libquadmath0
   export FRAMEWORKS=$cache_folder/frameworks
   for name in pytorch tensorflow mxnet; do scripts/install-framework $name "$FRAMEWORKS/$name"; done
 }
 
-# Puts promtool on PATH. Debian's package is unpacked and not installed, since that would start a server.
+# unpack_packages FOLDER PACKAGE...: for servers, whose packages would start them if they were installed.
+unpack_packages() {
+  local folder=$1 package
+  shift
+  [ -e "$folder/complete" ] && return
+  say "Unpacking into $folder: $*"
+  mkdir -p "$folder"
+  (cd "$folder" && { apt-get download -qq "$@" 2>/dev/null || { as_root apt-get update -qq && apt-get download -qq "$@"; }; })
+  for package in "$folder"/*.deb; do dpkg-deb --extract "$package" "$folder"; done
+  touch "$folder/complete"
+}
+
+# Puts promtool on PATH.
 need_promtool() {
+  unpack_packages "$cache_folder/prometheus" prometheus
   PATH=$PATH:$cache_folder/prometheus/usr/bin
-  command -v promtool >/dev/null && return
-  say "Unpacking promtool into $cache_folder/prometheus"
-  mkdir -p "$cache_folder/prometheus"
-  (cd "$cache_folder/prometheus" && apt-get download -qq prometheus 2>/dev/null && dpkg-deb --extract prometheus_*.deb .)
+}
+
+# Sets SLURM_PACKAGES, for tests/rigs/slurm.
+need_slurm() {
+  export SLURM_PACKAGES=$cache_folder/slurm
+  need_packages libpmix-dev libmunge2 libreadline8 liblz4-1
+  unpack_packages "$SLURM_PACKAGES" slurmctld slurmd slurm-client slurm-wlm-basic-plugins
+  # The names that installing would have given them.
+  local name
+  for name in slurmctld slurmd slurmstepd; do ln -sf $name-wlm "$SLURM_PACKAGES/usr/sbin/$name"; done
+}
+
+# Sets BARE_ROOT to the least that is a Debian 12, for tests/rigs/bare-root.
+need_bare_root() {
+  export BARE_ROOT=$cache_folder/bare-root
+  [ -e "$BARE_ROOT.complete" ] && return
+  need_packages debootstrap debian-archive-keyring
+  say "Making a minimal Debian in $BARE_ROOT"
+  as_root rm -rf --one-file-system "$BARE_ROOT"
+  mkdir -p "$cache_folder"
+  as_root unshare --mount debootstrap --variant=minbase bookworm "$BARE_ROOT" >/dev/null
+  touch "$BARE_ROOT.complete"
 }

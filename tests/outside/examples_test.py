@@ -1,0 +1,134 @@
+"""examples/slurm under a real Slurm on a cluster of namespaces, and examples/prometheus. It needs root.
+
+SLURM_PACKAGES names the folder in which Slurm is unpacked.
+"""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+from string import Template
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+EXAMPLES = CHECKOUT / "examples"
+PATH = f"{CHECKOUT / 'build/bin'}:{os.environ['PATH']}"
+SUITE = """
+[[check]]
+name = "Memory"
+benchmark = "memory"
+values = {{ size = "256M", time = "20ms" }}
+limits.bandwidth.min = "{}"
+"""
+
+
+class Examples(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(dir=CHECKOUT / "build")))
+        for name, least in [("easy", "1 MB/s"), ("impossible", "900 TB/s")]:
+            (self.folder / f"{name}.toml").write_text(SUITE.format(least))
+
+    def run_here(self, *command):
+        variables = {**os.environ, "PATH": PATH, "PITOT_STORE": str(self.folder / "store")}
+        return subprocess.run(
+            command, cwd=self.folder, env=variables, capture_output=True, text=True, timeout=200
+        )
+
+    def under_slurm(self, script, *settings, faults=()):
+        rigs = CHECKOUT / "tests/rigs"
+        slurm = [rigs / "slurm", os.environ["SLURM_PACKAGES"], "3", *settings]
+        return self.run_here(rigs / "cluster", "3", *faults, "--", *slurm, "--", "bash", "-c", script)
+
+    def accept(self, *faults):
+        job = f"sbatch --wait --nodes=3 {EXAMPLES}/slurm/accept.sbatch easy.toml --trials 3"
+        ended = self.under_slurm(job, faults=faults)
+        log = ended.stderr + "".join(path.read_text() for path in self.folder.glob("slurm-*.out"))
+        self.assertEqual(len(list(self.folder.glob("pitot-1-*.html"))), 2, log)
+        check, scan = (
+            json.loads((self.folder / f"pitot-1-{step}.json").read_text()) for step in ["check", "scan"]
+        )
+        self.assertEqual(
+            {one["host"] for one in check["results"] if one["status"] == "ok"}, {"n1", "n2", "n3"}
+        )
+        return ended.returncode, [
+            (one["kind"], one["subject"]) for one in scan["findings"] if one["verdict"] == "fail"
+        ]
+
+    def test_the_batch_script_passes_a_sound_cluster(self):
+        self.assertEqual(self.accept(), (0, []))
+
+    def test_the_batch_script_fails_and_names_a_slow_host(self):
+        self.assertEqual(self.accept("host:2:400"), (1, [("slow-host", ["n2"])]))
+
+    def test_the_health_check_drains_a_failing_and_a_stuck_node_in_time_and_no_other(self):
+        (self.folder / "settings").write_text(f"""
+            PATH={PATH}
+            arguments=({self.folder}/easy.toml --trials 3)
+            [ $node != n2 ] || arguments=({self.folder}/impossible.toml --trials 3)
+            [ $node != n3 ] || {{ pitot() {{ exec sleep 100; }}; patience=5; }}
+            """)
+        program = self.folder / "check"
+        program.write_text(f"""#!/bin/sh
+            export SLURM_CONF=/run/slurm/slurm.conf PITOT_HEALTH_SETTINGS={self.folder}/settings
+            {EXAMPLES}/slurm/health-check
+            echo $? >{self.folder}/$SLURMD_NODENAME.status
+            """)
+        program.chmod(0o755)
+        ended = self.under_slurm(
+            "until [ $(ls | grep -c status) = 3 ] || [ $SECONDS -ge 60 ]; do sleep 0.5; done;"
+            "sinfo -hN -o '%N %t %E'",
+            f"HealthCheckProgram={program}",
+            "HealthCheckInterval=3600",
+            "HealthCheckNodeState=IDLE",
+        )
+        self.assertRegex(
+            ended.stdout,
+            r"^n1 idle none\nn2 drain pitot: \S+ Memory\nn3 drain pitot: the check did not end in 5 s\n$",
+            ended.stderr,
+        )
+        self.assertEqual((self.folder / "n1.status").read_text(), "0\n")
+
+    def test_the_timer_is_sound_and_its_service_feeds_the_alerts(self):
+        service = (EXAMPLES / "prometheus/pitot.service").read_text()
+        (self.folder / "pitot.service").write_text(
+            service.replace("=pitot check", f"={CHECKOUT}/build/bin/pitot check")
+        )
+        (self.folder / "pitot.timer").write_text((EXAMPLES / "prometheus/pitot.timer").read_text())
+        verified = self.run_here("systemd-analyze", "verify", "./pitot.service", "./pitot.timer")
+        self.assertEqual((verified.returncode, verified.stderr), (0, ""))
+
+        places = dict.fromkeys(["DISK", "TEXTFILES", "RUNTIME_DIRECTORY"], self.folder)
+        words = [
+            Template(word).substitute(places) for word in re.findall("ExecStart=(.*)", service)[0].split()
+        ]
+        (self.folder / "impossible.toml").write_text(
+            SUITE.format("900 TB/s") + '[[check]]\nbenchmark = "io"\nvalues = { size = "8M", time = "10ms" }'
+        )
+        ended = self.run_here(*words[:2], "impossible.toml", *words[2:], "--trials=3")
+        self.assertIn(
+            str(ended.returncode), re.findall("SuccessExitStatus=(.*)", service)[0].split(), ended.stderr
+        )
+        gauges = (self.folder / "pitot.prom").read_text()
+        self.assertEqual(
+            subprocess.run(["promtool", "check", "metrics"], input=gauges, text=True).returncode, 0
+        )
+
+        samples = [line.rsplit(" ", 1) for line in gauges.splitlines() if line.startswith("pitot_")]
+        failures = [{"labels": '{alertname="PitotCheckFailed"}', "value": 1}]
+        trial = {
+            "input_series": [{"series": series, "values": f"{value}x3"} for series, value in samples],
+            "promql_expr_test": [
+                {"expr": "count by (alertname) (ALERTS)", "eval_time": "2m", "exp_samples": failures}
+            ],
+            "interval": "1m",
+        }
+        rules = {"rule_files": [str(EXAMPLES / "prometheus/alerts.yml")], "tests": [trial]}
+        (self.folder / "rules.yml").write_text(json.dumps(rules))
+        alerted = self.run_here("promtool", "test", "rules", "rules.yml")
+        self.assertEqual(alerted.returncode, 0, alerted.stdout + alerted.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
