@@ -28,12 +28,18 @@ Scale scale_of(const Bars& chart, double left) {
   return scale;
 }
 
+// Labels that would have to be cut stand above their bars instead.
+bool has_long_labels(const Bars& chart) {
+  return std::ranges::any_of(chart.bars,
+                             [](const Bars::Bar& bar) { return text_width(bar.label) > widest_label; });
+}
+
 void draw_bar(const Bars& chart, const Bars::Bar& bar, const Scale& scale, double y, Canvas& canvas) {
   const Figure& figure = bar.figure;
   const char* colour =
       figure.failed ? ink::alarm : series_colour(bar.series == 1 ? 2 : (bar.series == 2 ? 5 : bar.series));
   const double end = scale.place(figure.value);
-  canvas.text({scale.start - 8, y + 4}, bar.label, {.anchor = "end", .room = widest_label});
+
   if (!chart.are_ratios)
     canvas.rect({scale.place(0), y - 7}, {std::max(end - scale.place(0), 1.0), 14}, fill(colour),
                 figure.hover);
@@ -60,11 +66,12 @@ void draw_bar(const Bars& chart, const Bars::Bar& bar, const Scale& scale, doubl
 
 Picture draw(const Bars& chart) {
   Canvas canvas(chart_width, chart.heading.title, chart.heading.subtitle);
-  double left = 0;
-  for (const Bars::Bar& bar : chart.bars)
-    left = std::max(left, std::min(text_width(bar.label), widest_label) + 22);
+  const bool above = has_long_labels(chart);
+  const double pitch = above ? row_height + 16 : row_height;
+  double left = 22;
+  for (const Bars::Bar& bar : chart.bars) left = std::max(left, above ? 0 : text_width(bar.label) + 22);
   const Scale scale = scale_of(chart, left);
-  const double bottom = canvas.top() + row_height * static_cast<double>(chart.bars.size());
+  const double bottom = canvas.top() + pitch * static_cast<double>(chart.bars.size());
   double free_from = 0;
   for (const double tick : scale.ticks) {
     const double x = scale.place(tick);
@@ -77,8 +84,12 @@ Picture draw(const Bars& chart) {
   }
   canvas.text({scale.end + 22, bottom + 14}, trim(tick_text(0, scale.most, chart.heading.unit).unit),
               {"start", ink::faint, 11, true});
-  for (std::size_t i = 0; i < chart.bars.size(); ++i)
-    draw_bar(chart, chart.bars[i], scale, canvas.top() + row_height * (static_cast<double>(i) + 0.5), canvas);
+  for (std::size_t i = 0; i < chart.bars.size(); ++i) {
+    const double y = canvas.top() + pitch * static_cast<double>(i + 1) - row_height / 2;
+    if (above) canvas.text({left + 4, y - 12}, chart.bars[i].label, {.room = chart_width - 2 * left});
+    if (!above) canvas.text({left - 8, y + 4}, chart.bars[i].label, {.anchor = "end"});
+    draw_bar(chart, chart.bars[i], scale, y, canvas);
+  }
   return std::move(canvas).finish(bottom + 28);
 }
 

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,7 @@ struct Figure {
   bool flagged = false;  // It has a finding.
   std::string hover;
   bool failed = false;  // That finding is a failure.
+  std::size_t trials = 0;
 };
 
 struct Heading {
@@ -32,9 +34,10 @@ struct Heading {
 struct Series {
   std::string label;
   std::map<double, Figure> figures;
+  std::set<double> gaps;  // Where it could not be measured.
 };
 
-// Against a number, with a band for the interval and a broken line for the limit.
+// Against a number, with a band for the interval, a broken line for the limit, and a note on its marks.
 struct Curves {
   Heading heading;
   std::string across;

@@ -75,36 +75,96 @@ void draw_axes(const Curves& chart, const Scale& across, const Scale& up, Canvas
   canvas.text({(left + right) / 2, up.start + 34}, chart.across, {"middle", ink::faint, 12, true});
 }
 
-// Returns whether it has a limit.
-bool draw_series(const Series& series, std::size_t index, const Scale& across, const Scale& up,
-                 Canvas& canvas) {
-  const char* colour = series_colour(index);
-  const auto step = [&](const std::string& so_far, double place, double value) {
-    return formatted("{}{:.1f} {:.1f}", so_far.empty() ? "M" : "L", across.place(place), up.place(value));
-  };
-  const auto first = series.figures.lower_bound(across.least);
-  std::string line;
-  std::string band;
-  std::string limit;
-  for (auto at = first; at != series.figures.end(); ++at) {
-    line += step(line, at->first, at->second.value);
-    band += step(band, at->first, at->second.high);
-    if (at->second.limit) limit += step(limit, at->first, *at->second.limit);
+using Stretch = std::vector<std::pair<double, const Figure*>>;
+
+// The runs of its figures that `belongs` takes, and that no gap parts.
+std::vector<Stretch> stretches_of(const Series& series, double from, bool (*belongs)(const Figure&)) {
+  std::vector<Stretch> stretches(1);
+  for (auto at = series.figures.lower_bound(from); at != series.figures.end(); ++at) {
+    const bool parted = !stretches.back().empty() && series.gaps.upper_bound(stretches.back().back().first) !=
+                                                         series.gaps.lower_bound(at->first);
+    if (parted || !belongs(at->second)) stretches.emplace_back();
+    if (belongs(at->second)) stretches.back().emplace_back(at->first, &at->second);
   }
-  for (auto at = series.figures.end(); at-- != first;) {
-    band += step(band, at->first, at->second.low);
-    if (at == first) break;
+  std::erase_if(stretches, [](const Stretch& stretch) { return stretch.empty(); });
+  return stretches;
+}
+
+struct Plot {
+  const Scale& across;
+  const Scale& up;
+  Canvas& canvas;
+
+  std::string step(bool is_first, double place, double value) const {
+    return formatted("{}{:.1f} {:.1f}", is_first ? "M" : "L", across.place(place), up.place(value));
   }
-  if (line.empty()) return false;
-  canvas.path(band + "z", fill(colour) + R"( fill-opacity="0.18")");
-  if (!limit.empty()) canvas.path(limit, stroke(ink::text, 1.2, true), "The limit of " + series.label);
-  canvas.path(line, stroke(colour, 1.8) + R"( stroke-linejoin="round")", series.label);
-  for (auto at = first; at != series.figures.end() && series.figures.size() <= most_markers; ++at) {
-    const Place centre{across.place(at->first), up.place(at->second.value)};
-    canvas.marker(centre, index, colour, at->second.hover);
-    if (at->second.flagged) canvas.text({centre.x, centre.y - 7}, "!", {"middle", ink::alarm, 14, true});
+
+  // A figure without an interval has no band, and one with no such neighbour has a bar.
+  void draw_bands(const Series& series, const char* colour) const {
+    for (const Stretch& stretch :
+         stretches_of(series, across.least, [](const Figure& one) { return one.trials != 1; })) {
+      std::string band;
+      for (const auto& [place, figure] : stretch) band += step(band.empty(), place, figure->high);
+      for (auto at = stretch.rbegin(); at != stretch.rend(); ++at)
+        band += step(false, at->first, at->second->low);
+      canvas.path(band + "z", stretch.size() > 1 ? fill(colour) + R"( fill-opacity="0.18")"
+                                                 : stroke(colour, 8) + R"( stroke-opacity="0.18")");
+      for (const auto& [place, figure] : stretch) {
+        if (figure->high > up.most)
+          canvas.path(step(true, place, up.most) + "m-4-1l4-6l4 6", stroke(colour, 1.4),
+                      "Its interval goes on above");
+      }
+    }
   }
-  return !limit.empty();
+
+  // Returns whether it has a limit.
+  bool draw_series(const Series& series, std::size_t index) const {
+    const char* colour = series_colour(index);
+    draw_bands(series, colour);
+    std::string line;
+    std::string limit;
+    for (const Stretch& stretch :
+         stretches_of(series, across.least, [](const Figure& /*any*/) { return true; })) {
+      for (const auto& [place, figure] : stretch) {
+        line += step(place == stretch.front().first, place, figure->value);
+        if (figure->limit) limit += step(limit.empty(), place, *figure->limit);
+      }
+    }
+    if (line.empty()) return false;
+    if (!limit.empty()) canvas.path(limit, stroke(ink::text, 1.2, true), "The limit of " + series.label);
+    canvas.path(line, stroke(colour, 1.8) + R"( stroke-linejoin="round")", series.label);
+    for (const double place : series.gaps)
+      canvas.path(step(true, place, up.least) + "m-4-11l8 8m0-8l-8 8", stroke(colour, 1.8),
+                  "It could not be measured");
+    for (auto at = series.figures.lower_bound(across.least);
+         at != series.figures.end() && series.figures.size() <= most_markers; ++at) {
+      const Place centre{across.place(at->first), up.place(at->second.value)};
+      canvas.marker(centre, index, colour, at->second.hover);
+      if (at->second.flagged) canvas.text({centre.x, centre.y - 7}, "!", {"middle", ink::alarm, 14, true});
+    }
+    return !limit.empty();
+  }
+};
+
+// What the marks that it has mean.
+Words notes_on(const Curves& chart, const Scale& up) {
+  std::set<std::size_t> trials;
+  Words marks;
+  for (const Series& series : chart.series) {
+    if (!series.gaps.empty()) add_once(marks, "\u00d7 could not be measured");
+    for (const auto& [place, figure] : series.figures) {
+      trials.insert(figure.trials);
+      if (figure.high > up.most) add_once(marks, "^ its interval goes on above");
+      if (figure.flagged) add_once(marks, "! has a finding");
+    }
+  }
+  const bool has_lone = trials.erase(1) > 0;
+  std::string bands = "One trial a point, so there are no intervals";
+  if (!trials.empty())
+    bands = formatted("Bands are 95% intervals of {}{} trials{}", *trials.begin(),
+                      trials.size() > 1 ? formatted(" to {}", *trials.rbegin()) : "",
+                      has_lone ? "; a point without one had one trial" : "");
+  return marks.empty() ? Words{bands} : Words{bands, join(marks, "; ")};
 }
 
 }  // namespace
@@ -116,7 +176,7 @@ Picture draw(const Curves& chart) {
   draw_axes(chart, across, up, canvas);
   bool has_limit = false;
   for (std::size_t i = 0; i < chart.series.size(); ++i)
-    has_limit = draw_series(chart.series[i], i, across, up, canvas) || has_limit;
+    has_limit = Plot{across, up, canvas}.draw_series(chart.series[i], i) || has_limit;
 
   Place next{16, up.start + 56};
   bool has_legend = false;
@@ -132,7 +192,10 @@ Picture draw(const Curves& chart) {
     next.x += 48 + text_width(label);
     has_legend = true;
   }
-  return std::move(canvas).finish(next.y + (has_legend ? 14 : -8));
+  double bottom = next.y - (has_legend ? 0 : 20);
+  for (const std::string& note : notes_on(chart, up))
+    canvas.text({16, bottom += 17}, note, {"start", ink::faint, 11});
+  return std::move(canvas).finish(bottom + 14);
 }
 
 }  // namespace pitot

@@ -18,6 +18,7 @@ struct Report {
 struct Dossier {
   std::vector<Report> reports;
   const Judgement& overall;  // With one run, its own.
+  Words charted;             // The metrics to draw, if not the usual ones.
 
   const Report& first() const { return reports.front(); }
   // It is of runs A and B, and is about their differences.

@@ -35,7 +35,7 @@ void draw_some(Bars chart, const char* which, Urgency urgency, std::vector<Pictu
 
 void draw_group(Group group, std::vector<Picture>& pictures) {
   const Labels labels = labels_of(group.traits, *group.declaration);
-  for (std::size_t i = 0; i < group.bars.size(); ++i) group.bars[i].label = labels.own[i];
+  for (std::size_t i = 0; i < group.bars.size(); ++i) group.bars[i].label.insert(0, labels.own[i]);
   // The same path of several runs stands together.
   const auto path_of = [&](std::size_t i) {
     return Facts(group.traits[i].begin(), group.traits[i].end() - 1);
@@ -51,14 +51,16 @@ void draw_group(Group group, std::vector<Picture>& pictures) {
   }
   const bool has_limit =
       std::ranges::any_of(bars, [](const Bars::Bar& bar) { return bar.figure.limit.has_value(); });
-  const std::string shared = labels.shared == group.name ? "" : labels.shared;
+  Words notes;
+  if (!labels.shared.empty() && (group.name.empty() || labels.shared != group.traits[0][0].value))
+    notes.push_back(labels.shared + ".");
+  if (std::ranges::any_of(bars, [](const Bars::Bar& bar) { return bar.figure.trials > 1; }))
+    notes.emplace_back("Whiskers are 95% intervals.");
+  if (has_limit) notes.emplace_back("The black line is the hardware's limit.");
   const double sign = group.metric.better == Better::higher ? -1 : 1;
   draw_some(
       {{formatted("{}: {}", group.name.empty() ? group.declaration->name : group.name, group.metric.name),
-        shared + (has_limit
-                      ? (shared.empty() ? "" : ". ") + std::string("The black line is the hardware's limit.")
-                      : ""),
-        group.metric.unit},
+        join(notes, " "), group.metric.unit},
        false,
        std::move(bars)},
       "slowest", [&](const Figure& figure) { return sign * figure.value; }, pictures);
@@ -73,8 +75,7 @@ void add_bars(const std::vector<Slice>& slices, std::vector<Picture>& pictures) 
     if (reports.empty() || reports.back() != slice.report) reports.push_back(slice.report);
     const Run& run = slice.report->run;
     const Declaration& declaration = *slice.sweep->declaration;
-    const std::size_t metric =
-        run.goal ? declaration.metric_index(run.goal->metric) : charted_metrics(*slice.sweep).front();
+    const std::size_t metric = slice.metrics.front();
     const std::string name =
         run.goal ? "The finalists" : (slice.results.size() > 1 && !run.versus ? slice.sweep->name : "");
     auto group = std::ranges::find_if(groups, [&](const Group& other) {
@@ -87,7 +88,11 @@ void add_bars(const std::vector<Slice>& slices, std::vector<Picture>& pictures) 
       std::optional<Figure> figure = figure_of(*slice.report, result, metric);
       if (!figure) continue;
       group->traits.push_back(traits_of(slice, result));
-      group->bars.push_back({"", run.versus ? result.sweep : reports.size() - 1, std::move(*figure)});
+      const bool is_best =
+          run.choice &&
+          std::ranges::count(run.choice->best, static_cast<std::size_t>(&result - run.results.data())) > 0;
+      group->bars.push_back(
+          {is_best ? " (best)" : "", run.versus ? result.sweep : reports.size() - 1, std::move(*figure)});
     }
   }
   for (Group& group : groups) {
@@ -100,8 +105,9 @@ void add_bars(const std::vector<Slice>& slices, std::vector<Picture>& pictures) 
 void add_ratios(const Dossier& dossier, std::vector<Picture>& pictures) {
   const auto change = [](const Figure& figure) { return std::abs(std::log(figure.value)); };
   const auto [a, b] = sides_of(dossier);
-  Bars ratios{{formatted("The speed of {} over that of {}", b, a),
-               "Above 1 is faster. A line is a 95% interval.", units::number},
+  Bars ratios{{"The ratio of speeds",
+               formatted("That of {} over that of {}. Above 1 is faster. A line is a 95% interval.", b, a),
+               units::number},
               true};
   for (const Comparison& one : dossier.overall.comparisons) {
     if (!one.ratio) continue;

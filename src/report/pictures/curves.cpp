@@ -24,7 +24,7 @@ void add_slice(const Slice& slice, std::size_t metric, Family& family) {
   std::map<Words, std::size_t> places;
   for (const Result& result : slice.results) {
     std::optional<Figure> figure = figure_of(*slice.report, result, metric);
-    if (!figure) continue;
+    if (!figure && result.status != Status::failed) continue;
     Facts traits = traits_of(slice, result, family.across);
     Words key;
     for (const Fact& trait : traits) key.push_back(trait.value);
@@ -36,7 +36,8 @@ void add_slice(const Slice& slice, std::size_t metric, Family& family) {
     const Point point = slice.point_of(result);
     const double x = number_of(point.at(family.across)).value_or(0);
     family.labels.try_emplace(x, value_text(point.at(family.across)));
-    family.series[place->second].figures[x] = std::move(*figure);
+    if (!figure) family.series[place->second].gaps.insert(x);
+    if (figure) family.series[place->second].figures[x] = std::move(*figure);
   }
 }
 
@@ -93,7 +94,8 @@ void draw_family(const Family& family, std::vector<Picture>& pictures) {
          family.metric.unit},
         family.across};
     for (std::size_t i = 0; i < part.size(); ++i) {
-      chart.series.push_back({labels.own[i], family.series[part[i]].figures});
+      chart.series.push_back({labels.own[i], family.series[part[i]].figures, family.series[part[i]].gaps});
+      for (const double x : chart.series.back().gaps) chart.labels.insert(*family.labels.find(x));
       for (const auto& [x, figure] : chart.series.back().figures) chart.labels.insert(*family.labels.find(x));
     }
     pictures.push_back(draw(chart));
@@ -107,7 +109,7 @@ void add_curves(const std::vector<Slice>& slices, std::vector<Picture>& pictures
   for (const Slice& slice : slices) {
     const Declaration& declaration = *slice.sweep->declaration;
     const std::string& across = curve_axis(*slice.sweep)->name;
-    for (const std::size_t metric : charted_metrics(*slice.sweep)) {
+    for (const std::size_t metric : slice.metrics) {
       auto family = std::ranges::find_if(families, [&](const Family& other) {
         return other.declaration->name == declaration.name && other.across == across &&
                other.metric.name == declaration.metrics[metric].name;
@@ -117,7 +119,13 @@ void add_curves(const std::vector<Slice>& slices, std::vector<Picture>& pictures
       add_slice(slice, metric, *family);
     }
   }
-  for (const Family& family : families) {
+  for (Family& family : families) {
+    // What failed everywhere has no curve.
+    for (std::size_t i = family.series.size(); i-- > 0;) {
+      if (!family.series[i].figures.empty()) continue;
+      family.series.erase(family.series.begin() + static_cast<std::ptrdiff_t>(i));
+      family.traits.erase(family.traits.begin() + static_cast<std::ptrdiff_t>(i));
+    }
     if (!family.series.empty()) draw_family(family, pictures);
   }
 }

@@ -22,47 +22,59 @@ Words labels_on(const Axis& axis) {
   return labels;
 }
 
+// A cell is the best of the results that share it.
+void fill_cells(const Slice& slice, const std::vector<const Result*>& results, const Axis& down,
+                const Axis& across, HeatMap& chart) {
+  std::map<std::pair<std::size_t, std::size_t>, std::optional<Figure>> best;
+  for (const Result* result : results) {
+    std::optional<Figure> figure = figure_of(*slice.report, *result, slice.metrics.front());
+    if (!figure && result->status != Status::failed) continue;
+    const Point point = slice.point_of(*result);
+    // A copy within one GPU would take up all of the colours.
+    if (is_matrix(*slice.sweep) && point.at(down.name) == point.at(across.name) && figure) continue;
+    std::optional<Figure>& cell = best[{place_on(down, point), place_on(across, point)}];
+    if (!cell || (figure && (figure->value < cell->value) == chart.lower_is_better)) cell = std::move(figure);
+  }
+  for (auto& [place, figure] : best) chart.cells.push_back({place.first, place.second, std::move(figure)});
+}
+
 }  // namespace
 
-void add_heat_map(const Slice& slice, std::vector<Picture>& pictures) {
+void add_heat_maps(const Slice& slice, std::vector<Picture>& pictures) {
   const Run& run = slice.report->run;
   const Declaration& declaration = *slice.sweep->declaration;
-  const std::size_t index =
-      run.goal ? declaration.metric_index(run.goal->metric) : charted_metrics(*slice.sweep).front();
-  const Metric& metric = declaration.metrics[index];
+  const Metric& metric = declaration.metrics[slice.metrics.front()];
   std::vector<const Axis*> axes = varying_axes(*slice.sweep);
   if (!is_matrix(*slice.sweep)) {
     std::ranges::stable_sort(axes, std::greater<>(), [](const Axis* axis) { return axis->values.size(); });
     std::swap(axes[0], axes[1]);
   }
-  Words others;
-  for (const Axis* axis : std::span(axes).subspan(2)) others.push_back(axis->name);
-  HeatMap chart{{formatted("{}: {}", slice.sweep->title(), metric.name), slice.report->label, metric.unit},
-                (run.goal ? run.goal->better : metric.better) == Better::lower,
-                axes[0]->name,
-                axes[1]->name,
-                labels_on(*axes[0]),
-                labels_on(*axes[1])};
-  const auto note = [&](const std::string& words) {
-    chart.heading.subtitle += (chart.heading.subtitle.empty() ? "" : ". ") + words;
-  };
-  if (!others.empty()) note("Each cell is the best over " + join(others));
-  if (run.goal) note("From the search's short trials; a blank was not tried");
-
-  std::map<std::pair<std::size_t, std::size_t>, std::optional<Figure>> best;
+  // Reads and writes are not rivals, of which the best could be taken.
+  Words workloads;
+  Words choices;
+  for (const Axis* axis : std::span(axes).subspan(2))
+    (declaration.parameter(axis->name).role == Role::workload ? workloads : choices).push_back(axis->name);
+  std::map<Words, std::vector<const Result*>> parts;
   for (const Result& result : slice.results) {
-    std::optional<Figure> figure = figure_of(*slice.report, result, index);
-    if (!figure && result.status != Status::failed) continue;
-    const Point point = slice.point_of(result);
-    // A copy within one GPU would take up all of the colours.
-    if (is_matrix(*slice.sweep) && point.at(axes[0]->name) == point.at(axes[1]->name) && figure &&
-        !figure->flagged)
-      continue;
-    std::optional<Figure>& cell = best[{place_on(*axes[0], point), place_on(*axes[1], point)}];
-    if (!cell || (figure && (figure->value < cell->value) == chart.lower_is_better)) cell = std::move(figure);
+    Words work = workloads;
+    for (std::string& name : work) name += "=" + value_text(slice.point_of(result).at(name));
+    parts[work].push_back(&result);
   }
-  for (auto& [place, figure] : best) chart.cells.push_back({place.first, place.second, std::move(figure)});
-  pictures.push_back(draw(chart));
+  const bool is_sought = run.goal && run.goal->metric == metric.name;
+  for (const auto& [work, results] : parts) {
+    Words notes{slice.report->label, join(work, " "),
+                choices.empty() ? "" : "Each cell is the best over " + join(choices),
+                run.goal ? "From the search's short trials; a blank was not tried" : ""};
+    std::erase(notes, "");
+    HeatMap chart{{formatted("{}: {}", slice.sweep->title(), metric.name), join(notes, ". "), metric.unit},
+                  (is_sought ? run.goal->better : metric.better) == Better::lower,
+                  axes[0]->name,
+                  axes[1]->name,
+                  labels_on(*axes[0]),
+                  labels_on(*axes[1])};
+    fill_cells(slice, results, *axes[0], *axes[1], chart);
+    if (!chart.cells.empty()) pictures.push_back(draw(chart));
+  }
 }
 
 void add_host_matrices(const Report& report, std::vector<Picture>& pictures) {

@@ -20,6 +20,33 @@ bool has_finding(const Slice& slice) {
   });
 }
 
+// What a tuner sought, or else those that are marked as headlines and the main one.
+std::vector<std::size_t> usual_metrics(const Run& run, const Sweep& sweep) {
+  if (run.goal) return {sweep.declaration->metric_index(run.goal->metric)};
+  std::vector<std::size_t> metrics;
+  for (std::size_t i = 0; i < sweep.declaration->metrics.size(); ++i) {
+    if (sweep.declaration->metrics[i].headline && i != sweep.main_metric()) metrics.push_back(i);
+  }
+  metrics.push_back(sweep.main_metric());
+  return metrics;
+}
+
+// One for each sweep that has figures, or with metrics that were asked for, one for each that it has.
+std::vector<Slice> slices_of(const Report& report, const Words& asked) {
+  std::vector<Slice> slices;
+  for (std::size_t i = 0; i < report.run.sweeps.size(); ++i) {
+    const Sweep& sweep = report.run.sweeps[i];
+    const std::span<const Result> results = report.run.results_of(i);
+    if (std::ranges::none_of(results, &Result::ok)) continue;
+    if (asked.empty()) slices.push_back({&report, &sweep, results, usual_metrics(report.run, sweep)});
+    for (const std::string& name : asked) {
+      if (find_named(sweep.declaration->metrics, name) != nullptr)
+        slices.push_back({&report, &sweep, results, {sweep.declaration->metric_index(name)}});
+    }
+  }
+  return slices;
+}
+
 }  // namespace
 
 std::optional<Figure> figure_of(const Report& report, const Result& result, std::size_t metric) {
@@ -35,16 +62,8 @@ std::optional<Figure> figure_of(const Report& report, const Result& result, std:
                 ruling_of(report, result).verdict > Verdict::pass,
                 formatted("{}{}{}\n{}", report.label, report.label.empty() ? "" : ", ",
                           report.run.name_of(result), figure_text(result, declared, found)),
-                ruling_of(report, result).verdict == Verdict::fail};
-}
-
-std::vector<std::size_t> charted_metrics(const Sweep& sweep) {
-  std::vector<std::size_t> metrics;
-  for (std::size_t i = 0; i < sweep.declaration->metrics.size(); ++i) {
-    if (sweep.declaration->metrics[i].headline && i != sweep.main_metric()) metrics.push_back(i);
-  }
-  metrics.push_back(sweep.main_metric());
-  return metrics;
+                ruling_of(report, result).verdict == Verdict::fail,
+                found.trials};
 }
 
 std::optional<double> number_of(const Value& value) {
@@ -141,14 +160,12 @@ std::vector<Picture> charts_of(const Dossier& dossier) {
   for (const Report& report : dossier.reports) {
     const Run& run = report.run;
     if (run.is_scan()) add_host_matrices(report, pictures);
-    for (std::size_t i = 0; i < run.sweeps.size() && !run.is_scan(); ++i) {
-      const Slice slice{&report, &run.sweeps[i], run.results_of(i)};
-      if (std::ranges::none_of(slice.results, &Result::ok)) continue;
-      add_timelines(slice, timelines);
+    for (const Slice& slice : run.is_scan() ? std::vector<Slice>{} : slices_of(report, dossier.charted)) {
+      if (dossier.charted.empty()) add_timelines(slice, timelines);
       const std::vector<const Axis*> axes = varying_axes(*slice.sweep);
       const bool is_wide =
           std::ranges::count_if(axes, [](const Axis* axis) { return axis->values.size() > 2; }) > 1;
-      const bool is_finals = run.goal && i != search_sweep;
+      const bool is_finals = run.goal && slice.sweep != &run.sweeps[search_sweep];
       const bool is_map = !is_finals && axes.size() > 1 && (run.goal || is_wide || is_matrix(*slice.sweep));
       if (is_map) maps.push_back(slice);
       if (!is_finals && curve_axis(*slice.sweep) != nullptr && !(is_map && run.goal)) {
@@ -162,7 +179,7 @@ std::vector<Picture> charts_of(const Dossier& dossier) {
   add_ratios(dossier, pictures);
   std::size_t plain_maps = 0;
   for (const Slice& slice : maps) {
-    if (has_finding(slice) || ++plain_maps <= most_plain_maps) add_heat_map(slice, pictures);
+    if (has_finding(slice) || ++plain_maps <= most_plain_maps) add_heat_maps(slice, pictures);
   }
   add_bars(bars, pictures);
   pictures.insert(pictures.end(), timelines.begin(), timelines.end());

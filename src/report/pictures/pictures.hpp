@@ -21,14 +21,14 @@ struct Slice {
   const Report* report = nullptr;
   const Sweep* sweep = nullptr;
   std::span<const Result> results;
+  // Those that are drawn: curves show all, and bars and heat maps the first.
+  std::vector<std::size_t> metrics;
 
   Point point_of(const Result& result) const { return report->run.point_of(result); }
 };
 
 // Nothing unless the result has that metric.
 std::optional<Figure> figure_of(const Report& report, const Result& result, std::size_t metric);
-// The main one, and those that are marked as headlines.
-std::vector<std::size_t> charted_metrics(const Sweep& sweep);
 
 // The value as a number, which a word such as 4k may be too.
 std::optional<double> number_of(const Value& value);
@@ -50,8 +50,8 @@ void add_curves(const std::vector<Slice>& slices, std::vector<Picture>& pictures
 void add_bars(const std::vector<Slice>& slices, std::vector<Picture>& pictures);
 void add_ratios(const Dossier& dossier, std::vector<Picture>& pictures);
 void add_timelines(const Slice& slice, std::vector<Picture>& pictures);
-// Of the two longest axes.
-void add_heat_map(const Slice& slice, std::vector<Picture>& pictures);
+// Of the two longest axes, for each workload.
+void add_heat_maps(const Slice& slice, std::vector<Picture>& pictures);
 // Of a scan.
 Picture network_of(const Report& report);
 void add_host_matrices(const Report& report, std::vector<Picture>& pictures);
