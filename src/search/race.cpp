@@ -107,21 +107,29 @@ std::optional<Standings> Race::standings() const {
   if (field.empty()) return std::nullopt;
   const Contender leader = field.front();
   const auto within = [&](double errors) {
-    std::vector<const Entrant*> near;
+    std::vector<const Contender*> near;
     for (const Contender& one : field) {
       const double error = std::sqrt(leader.fresh.variance + one.fresh.variance);
       if (leader.combined.mean - one.combined.mean <= std::max(target_margin, errors * error))
-        near.push_back(&one.runner->entrant);
+        near.push_back(&one);
     }
-    std::ranges::sort(near, {}, [](const Entrant* one) { return std::pair{one->cost, one->setting}; });
+    std::ranges::stable_sort(near, {}, [](const Contender* one) { return one->runner->entrant.cost; });
     return near;
   };
   // To be tied, a finalist need only not be shown to be worse. To be taken for its cost, it must look about
   // as good.
-  Standings standings{.best = within(0.3).front()->setting,
+  const Contender* best = within(0.3).front();
+  const std::vector<const Contender*> tied = within(2.5);
+  // Nobody wants to leave the defaults for what measured no better than they, and costs no less.
+  for (const Contender* one : tied) {
+    if (one->runner->entrant.is_default && one->fresh.mean > best->fresh.mean &&
+        one->runner->entrant.cost <= best->runner->entrant.cost)
+      best = one;
+  }
+  Standings standings{.best = best->runner->entrant.setting,
                       .resolution = std::expm1(2 * std::sqrt(2 * leader.fresh.variance))};
-  for (const Entrant* one : within(2.5)) {
-    if (one->setting != standings.best) standings.tied.push_back(one->setting);
+  for (const Contender* one : tied) {
+    if (one != best) standings.tied.push_back(one->runner->entrant.setting);
   }
   return standings;
 }

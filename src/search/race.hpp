@@ -24,6 +24,7 @@ struct Entrant {
   std::optional<Belief> prior;
   Cost cost;
   bool stays = false;  // It is wanted for its own sake, however far behind it is.
+  bool is_default = false;
 };
 
 struct Standings {

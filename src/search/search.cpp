@@ -190,6 +190,7 @@ void Search::choose_finalists() {
   enter(baseline, true);
   if (baseline == field.end() && !field.empty())
     finalists.push_back({.setting = setup_.baseline, .stays = true});
+  for (Entrant& one : finalists) one.is_default = one.setting == setup_.baseline;
   race_.emplace(finalists);
 }
 

@@ -146,6 +146,22 @@ TEST(Search, AmongEqualSettingsItTakesACheapOneAndDoesNotFlatterIt) {
   EXPECT_NEAR(estimate(reported).value, 1, 0.015);
 }
 
+// The search favours the first, which then measures a little worse than the second.
+std::size_t winner(const Entrant& second) {
+  Race race({{0, Belief{0.05, 1e-4}, {1, 1}}, second});
+  for (const double drift : {1.0, 1.2, 0.9}) {
+    race.tell(0, Observation{100 * drift});
+    race.tell(1, Observation{101 * drift * drift / 1.02});
+  }
+  return race.standings().value().best;
+}
+
+TEST(Race, KeepsTheDefaultsUnlessAnotherMeasuredBetterOrIsCheaper) {
+  EXPECT_EQ(winner({1, Belief{-0.1, 1e-4}, {1, 1}}), 0U);
+  EXPECT_EQ(winner({1, Belief{-0.1, 1e-4}, {1, 1}, true, true}), 1U);
+  EXPECT_EQ(winner({1, Belief{-0.1, 1e-4}, {2, 1}, true, true}), 0U);
+}
+
 TEST(Search, ItNamesTheDimensionsThatMatter) {
   const std::vector<double> effects = play({"plateau", plateau}, 1).search.effects();
   EXPECT_GT(effects[0], effects[4]);
