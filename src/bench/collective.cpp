@@ -53,7 +53,8 @@ std::optional<Problem> obstacle_to(const Point& point, const Exercise& exercise)
   if (exercise.call.op == Op::send && ranks != 2)
     return invalid("op=send is between two ranks", "Use ranks=2, or op=sendrecv.");
   if (ranks % threads_of(point) != 0)
-    return invalid("ranks is not a multiple of gpus", "Give each process as many GPUs.");
+    return invalid("ranks is not a multiple of gpus",
+                   "Give each process as many GPUs. An order has one for each rank, as in 2-0-1-3.");
   if (threads_of(point) > 1024)
     return invalid("one process holds at most 1024 ranks", "Use fewer, or transport=mpi.");
   if (point.word("transport") == "mpi" && exercise.call.count > std::numeric_limits<int>::max())

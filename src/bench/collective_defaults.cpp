@@ -112,10 +112,13 @@ void settle_collective(Draft& draft, Surroundings& around) {
 
   const bool across = !around.hosts.empty();
   if (draft.has("order") || draft.has("gpus")) draft.set_default("transport", "nccl");
-  const bool may_use_gpus = draft.has("transport") ? draft.includes("transport", "nccl") : across;
+  const bool may_use_gpus =
+      draft.has("transport") ? draft.includes("transport", "nccl") : across || !draft.has("ranks");
   if (draft.has("gpus") && !may_use_gpus)
     throw UsageError("gpus needs transport=nccl", "Leave one of them out.");
-  const std::size_t gpus = may_use_gpus ? gpus_on_each_host(draft, around) : 0;
+  std::size_t gpus = may_use_gpus ? gpus_on_each_host(draft, around) : 0;
+  // A lone GPU has nobody to talk to.
+  if (gpus == 1 && !across && !draft.has("transport")) gpus = 0;
   draft.set_default("transport", gpus > 0 ? "nccl" : (across ? "mpi" : "local"));
   if (across && draft.includes("transport", std::string("local")))
     throw UsageError("transport=local is threads on one host", "Leave out --hosts, or use transport=mpi.");

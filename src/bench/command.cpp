@@ -74,6 +74,18 @@ Trial best_row(const Log& log, const Tool& tool, const Point& point) {
   return trial;
 }
 
+// Whether the digits of `group` go on beyond the match, past a mark: as 234.5 does in 1,234.5.
+bool runs_on(std::string_view group, std::string_view match, std::string_view line) {
+  const auto joins = [](char mark, char digit) {
+    return (mark == ',' || mark == '.') && digit >= '0' && digit <= '9';
+  };
+  const std::string_view before(line.begin(), group.begin());
+  const std::string_view after(group.end(), line.end());
+  return (group.begin() == match.begin() && before.size() > 1 &&
+          joins(before.back(), before[before.size() - 2])) ||
+         (group.end() == match.end() && after.size() > 1 && joins(after[0], after[1]));
+}
+
 // The last match of each group.
 class PatternReader {
  public:
@@ -91,12 +103,16 @@ class PatternReader {
       throw Failure(kinds::error, "no line matched the pattern; it ended with " + last_words,
                     "Run it by hand, and try the pattern with grep -P.");
     Trial trial;
-    for (const auto& [metric, text] : found_) {
+    for (const auto& [metric, found] : found_) {
+      const auto& [text, is_part] = found;
       const std::optional<double> figure = real_number(text);
-      if (!figure)
-        throw Failure(kinds::error,
-                      formatted("the pattern found {} as {}, which is not a number", in_quotes(text), metric),
-                      "Put the brackets round the number alone.");
+      if (!figure || is_part)
+        throw Failure(
+            kinds::error,
+            formatted("the pattern found {} as {}, which is {}", in_quotes(text), metric,
+                      figure ? "only part of a number" : "not a number"),
+            "Put the brackets round one whole number, and a mark that parts two in the pattern. If the "
+            "program groups digits or has a decimal comma, give --env LC_ALL=C.");
       trial.readings.push_back({metric, *figure * factor_});
     }
     return trial;
@@ -107,8 +123,9 @@ class PatternReader {
     for (auto match = pattern_.find(line.text); match && !(*match)[0].empty();
          match = pattern_.find(line.text, static_cast<std::size_t>((*match)[0].end() - line.text.begin()))) {
       for (std::size_t group = 0; group < metrics_.size(); ++group) {
-        if (!metrics_[group].empty() && !(*match)[group + 1].empty())
-          found_[metrics_[group]] = trim((*match)[group + 1]);
+        const std::string_view text = (*match)[group + 1];
+        if (!metrics_[group].empty() && !text.empty())
+          found_[metrics_[group]] = {std::string(trim(text)), runs_on(text, (*match)[0], line.text)};
       }
     }
   }
@@ -117,7 +134,7 @@ class PatternReader {
   Words metrics_;
   double factor_;
   LineSplitter splitter_;
-  std::map<std::string, std::string> found_;
+  std::map<std::string, std::pair<std::string, bool>> found_;  // Its text, and whether that runs on.
 };
 
 Trial measure(const Point& point, Workbench& /*bench*/) {

@@ -65,6 +65,9 @@ void check_names(const Words& names, const Words& program) {
         suggest(name, used));
   }
   for (const std::string& name : used) {
+    if (contains(own, name))
+      throw UsageError(formatted("{} is a parameter of pitot's own", name),
+                       formatted("Give {{{}}} another name.", name));
     if (!contains(names, name))
       throw UsageError(formatted("{{{}}} has no values", name),
                        formatted("Give {}=A,B before the --. For the braces themselves, give {}='{{{}}}'.",
@@ -116,7 +119,8 @@ Declaration command_declaration() {
       .parameters = {optional_choice("reader", names_of(known_tools()),
                                      "Read its output as this tool's; of several rows, the best counts"),
                      text("pattern",
-                          "Or find its figures by this regular expression's groups; the last match counts"),
+                          "Or find its figures by this regular expression's groups, named as in (?<loss>...) "
+                          "or not; the last match counts"),
                      text("unit", "Of those figures, such as MB/s, ms, GFLOP/s or /s"),
                      text("metric", "The main figure").or_chosen("the first"),
                      optional_choice("better", {"higher", "lower"},

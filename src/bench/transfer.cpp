@@ -222,7 +222,9 @@ Benchmark transfer_benchmark() {
                     .or_words({"all"})
                     .or_groups()
                     .or_chosen("all GPUs, or else queues on the host"),
-                count("root", 0, most_plan_gpus - 1, "Of a scatter, gather or broadcast").or_chosen("0"),
+                count("root", 0, most_plan_gpus - 1,
+                      "Of a scatter, gather or broadcast: its place among the devices")
+                    .or_chosen("0"),
                 choice("mode", all_spellings<Mode>(), "Sync has a barrier after each step"),
                 size("size", 0_B, Bytes::max(), "All shares together; of a broadcast, the message")
                     .or_chosen("up to 1G for each GPU")

@@ -34,9 +34,8 @@ Words with_whole_verb(Words words) {
 // `topic` is a verb's words, or none.
 std::string help_on(const Words& topic) {
   if (topic.empty() || topic[0].starts_with('-')) return general_help();
-  Words pages;
-  for (const Verb* verb : verbs_under(join(topic, " "))) pages.push_back(verb_help(*verb));
-  return pages.empty() ? verb_help(verb_named(join(topic, " "))) : join(pages, "\n");
+  const std::vector<const Verb*> family = verbs_under(join(topic, " "));
+  return family.empty() ? verb_help(verb_named(join(topic, " "))) : family_help(family);
 }
 
 // With the parameters of the benchmark that is named, if one is.

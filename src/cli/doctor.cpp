@@ -170,8 +170,10 @@ Note driver_note(const Driver& driver) {
     return {name, driver.problem.message,
             driver.problem.remedy.empty() ? "Look in dmesg." : driver.problem.remedy};
   if (driver.devices == 0)
-    return {name, "it loads, and finds no device",
-            "Check that the device's driver is installed, and that this job may use it."};
+    return {
+        name, "it loads, and finds no device",
+        std::string("Check that the device's driver is installed, and that this job may use it.") +
+            (driver.name == "opencl" ? " PoCL also needs a folder to write to: set POCL_CACHE_DIR." : "")};
   return {name, formatted("{}, version {}", counted(driver.devices, "device"), driver.version)};
 }
 

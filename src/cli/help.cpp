@@ -52,6 +52,13 @@ std::string general_help() {
          "Exit codes: 0 nothing failed, 1 failed, 2 bad usage, 3 could not be measured, 4 inconclusive.\n";
 }
 
+std::string family_help(const std::vector<const Verb*>& family) {
+  std::string text = "Usage:\n";
+  for (const Verb* verb : family) text += help_entry(formatted("pitot {}", verb->name), 23, verb->summary);
+  for (const Verb* verb : family) text += "\n" + verb_help(*verb);
+  return text;
+}
+
 std::string verb_help(const Verb& verb) {
   constexpr std::size_t indent = 27;
   std::string text =

@@ -59,9 +59,11 @@ Roster Hosts::probe(const Words& libraries) {
   cluster();
   Interrupts interrupts;
   ProgressLine progress;
-  const std::string activity = "asking " + counted(names().size(), "host");
-  Roster roster =
-      probe_hosts(cluster_, libraries, options_.timeout, interrupts, [&] { progress.show({activity, 5s}); });
+  const std::string activity = "waiting for an answer from each of " + counted(names().size(), "host");
+  const Instant deadline = later(Clock::now(), options_.timeout.value_or(time_to_start));
+  Roster roster = probe_hosts(cluster_, libraries, options_.timeout, interrupts, [&] {
+    progress.show({activity, std::max<Seconds>(deadline - Clock::now(), 1s)});
+  });
   if (const auto signal = interrupts.received()) throw Signalled{*signal};
   return roster;
 }

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-
 #include <cmath>
 
 #include "cli/heartbeat.hpp"
@@ -110,6 +109,7 @@ void adopt_machine_type(const std::optional<std::string>& type) {
 Outcome measure(Run& run, std::optional<Journal> journal, Hosts& hosts, const Options& options,
                 const Catalogue& catalogue) {
   check_outputs_spare_inputs(options, run);
+  check_charted(options, {&run, 1});
   if (options.emitter != nullptr) check_emitter_fits(*options.emitter, run);
   Admission admission = admit(run, pending_results(run, judge(run).rulings), catalogue, options.overwrite);
   if (options.dry_run) {

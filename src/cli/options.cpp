@@ -26,6 +26,13 @@ unsigned small_count(const std::string& text, Count least) {
   return static_cast<unsigned>(count);
 }
 
+Rate link_rate(const std::string& text) {
+  const Rate rate{parse_limit(text, units::rate)};
+  if (rate < Rate{1e3} || rate > Rate{1e15})
+    throw UsageError("no link has that rate", "Write it like 25GB/s or 200Gbit/s.");
+  return rate;
+}
+
 ClockSetting clock_setting(const std::string& text) {
   const Words parts = split(text, ',');
   if (parts.size() != 2)
@@ -76,7 +83,8 @@ const Option all_options[] = {
     {measuring_options | ladder_options | audit_options, "--seed", "N",
      "Seed of the order of points and of their data",
      [](Options& options, const std::string& text) { options.seed = parse_count(text); }},
-    {measuring_options | ladder_options, "--timeout", "TIME", "Take a point to have hung after this long",
+    {measuring_options | ladder_options, "--timeout", "TIME",
+     "Take a point, or a silent host, to have hung after this long",
      [](Options& options, const std::string& text) { options.timeout = positive_duration(text); }},
     {measuring_options | ladder_options, "--dry-run", nullptr,
      "Show the points, time and bytes to be written, and stop",
@@ -108,6 +116,8 @@ const Option all_options[] = {
      [](Options& options, const std::string& /*text*/) { options.quick = false; }},
     {scan_options, "--interface", "NAME", "Keep to this NIC or RDMA device; with each, to each in turn",
      [](Options& options, const std::string& text) { options.interface = not_empty(text); }},
+    {scan_options, "--expect-rate", "RATE", "Fail if even healthy pairs are slower, as in 360Gbit/s",
+     [](Options& options, const std::string& text) { options.expected_rate = link_rate(text); }},
     {check_options, "--expect-gpus", "N", "Fail if there are fewer GPUs",
      [](Options& options, const std::string& text) { options.expected_gpus = small_count(text, 0); }},
     {tune_options, "--maximize", "METRIC", "Seek the most of this, instead of the best of the first metric",
@@ -129,7 +139,8 @@ const Option all_options[] = {
      [](Options& options, const std::string& text) { options.plan.topology = not_empty(text); }},
     {plan_options, "--gpus", "LIST", "Only these, in this order, as in 0,2,4-7",
      [](Options& options, const std::string& text) { options.plan.gpus = not_empty(text); }},
-    {plan_options, "--root", "N", "Of a scatter, gather or broadcast (default 0)",
+    {plan_options, "--root", "N",
+     "Of a scatter, gather or broadcast, by its number as in --gpus (default: the first)",
      [](Options& options, const std::string& text) { options.plan.root = small_count(text, 0); }},
     {plan_options, "--size", "SIZE", "All shares together; small ones want few copies",
      [](Options& options, const std::string& text) { options.plan.size = parse_size(text); }},
@@ -144,11 +155,7 @@ const Option all_options[] = {
     {plan_options, "--measured", "RUN", "Take each pair's rate from this run of `copy` or `check`",
      [](Options& options, const std::string& text) { options.plan.measured = not_empty(text); }},
     {plan_options, "--link-rate", "RATE", "Of one link (default 24.25GB/s for NVLink)",
-     [](Options& options, const std::string& text) {
-       options.plan.link_rate = Rate{parse_limit(text, units::rate)};
-       if (options.plan.link_rate < Rate{1e3} || options.plan.link_rate > Rate{1e15})
-         throw UsageError("no link has that rate", "Write it like 25GB/s.");
-     }},
+     [](Options& options, const std::string& text) { options.plan.link_rate = link_rate(text); }},
     {plan_options, "--copy-cost", "TIME", "Of queueing one copy (default 12us)",
      [](Options& options, const std::string& text) { options.plan.copy_cost = parse_duration(text); }},
 
@@ -211,6 +218,8 @@ const Option all_options[] = {
      "Also write this; can be repeated. By extension: .txt .json .csv .html .md .xml (junit) .prom .jsonl "
      "(pkb) .sqlite .svg .png .pdf",
      take_output},
+    {run_outputs, "--metric", "NAME", "Draw this in the charts, instead of the main one; can be repeated",
+     [](Options& options, const std::string& text) { add_once(options.charted, not_empty(text)); }},
     {plain_outputs, "-o,--output", "FILE", "Also write this; can be repeated. By extension: .txt .json .csv",
      take_output},
     {plan_make_options, "-o,--output", "FILE",

@@ -57,6 +57,7 @@ struct Options {
 
   const Format* format = nullptr;
   Words output_files;
+  Words charted;  // Metrics.
   std::optional<Path> store;
 
   std::optional<Seconds> budget;
@@ -66,6 +67,7 @@ struct Options {
   std::optional<std::string> resume;
   std::optional<ClockSetting> clocks;
   std::optional<unsigned> expected_gpus;
+  std::optional<Rate> expected_rate;
   std::optional<std::string> machine;
   std::optional<bool> switched;
   std::optional<std::pair<std::string, Better>> objective;

@@ -50,6 +50,19 @@ void check_outputs_spare_inputs(const Options& options, const Run& run) {
   }
 }
 
+void check_charted(const Options& options, std::span<const Run> runs) {
+  Words known;
+  for (const Run& run : runs) {
+    for (const Sweep& sweep : run.sweeps) {
+      for (const Metric& metric : sweep.declaration->metrics) add_once(known, metric.name);
+    }
+  }
+  for (const std::string& name : options.charted) {
+    if (!contains(known, name))
+      throw UsageError("--metric: there is no metric " + in_quotes(name), suggest(name, known));
+  }
+}
+
 void check_outputs_spare(const Options& options, const Path& input) {
   for (const std::string& file : options.output_files) {
     if (path_exists(file) && resolved(file) == resolved(input))
@@ -59,6 +72,7 @@ void check_outputs_spare(const Options& options, const Path& input) {
 
 void write_outputs(const Options& options, Dossier dossier) {
   const Run& run = dossier.first().run;
+  dossier.charted = options.charted;
   std::optional<Problem> first_failure;
   for (const std::string& file : options.output_files) {
     try {

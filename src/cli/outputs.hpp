@@ -13,6 +13,9 @@ void check_writable(const std::string& file);
 // Throws a UsageError if one of them is a file that the run measures.
 void check_outputs_spare_inputs(const Options& options, const Run& run);
 
+// Throws a UsageError if --metric names one that none of the runs has.
+void check_charted(const Options& options, std::span<const Run> runs);
+
 // Throws a UsageError if one of them is this file, which is being read.
 void check_outputs_spare(const Options& options, const Path& input);
 

@@ -103,6 +103,13 @@ Outcome perform_plan_make(const Options& options, const Catalogue& /*catalogue*/
   if (!options.plan.size && sizes.total > 0_B && sizes.total < 1_MiB)
     notes.push_back(formatted("It is made for the table's {} in all. If those are proportions, give --size.",
                               size_text(*sizes.total)));
+  const auto has_no_link = [](const auto& row) { return std::ranges::max(row) == 0; };
+  const auto lacks_a_link = [](const auto& row) { return std::ranges::count(row, 0U) > 1; };
+  if (sizes.total && method == Method::optimal && !options.plan.pcie && fabric.graph.has_pcie &&
+      !std::ranges::all_of(fabric.graph.links, has_no_link) &&
+      std::ranges::any_of(fabric.graph.links, lacks_a_link))
+    notes.emplace_back(
+        "Pairs without a link are relayed. For small sizes a plan with --pcie can be quicker.");
   std::optional<Heartbeat> heartbeat(std::in_place, "seeking the best plan");
   if (fabric.uses_all_pcie && method == Method::optimal) {
     Fabric links = fabric;

@@ -18,6 +18,7 @@ std::vector<Run> load_runs(const Options& options, const Words& references) {
     if (references.size() > 1 || place.extension() != ".json") check_outputs_spare(options, place);
     runs.push_back(load_run(place));
   }
+  check_charted(options, runs);
   return runs;
 }
 

@@ -3,6 +3,7 @@
 
 #include "cli/measuring.hpp"
 #include "cli/outputs.hpp"
+#include "cli/terminal.hpp"
 #include "core/format.hpp"
 #include "judge/judge.hpp"
 #include "runner/clocks.hpp"
@@ -88,6 +89,9 @@ Outcome measure_further(const Options& options, const Catalogue& catalogue) {
                             ? parse_arguments(run.command, catalogue).value()
                             : options;
   Hosts hosts = ran_on_hosts(run) ? Hosts(first, run) : Hosts(first, false);
+  if (options.output_files.empty() && !first.output_files.empty())
+    print_note(formatted("Give -o again to renew {}, here or to `pitot report`.\n",
+                         printable(join(first.output_files))));
   // More time for a run that has all of its trials can only mean more trials.
   const std::optional<std::size_t> trials =
       run.complete() && options.budget ? std::nullopt : run.allowance.trials;

@@ -19,6 +19,14 @@ std::string arguments_text(const Run& run) {
   return run.command.empty() ? "" : shell_line({run.command.begin() + 1, run.command.end()});
 }
 
+std::string state_text(const Run& run, Outcome outcome) {
+  if (outcome == Outcome::failed)
+    return run.versus && std::ranges::none_of(run.results, &Result::faulty) ? "slower" : "failed";
+  if (outcome == Outcome::passed && (run.is_check() || run.is_scan())) return "passed";
+  if (!run.complete()) return "incomplete";
+  return outcome == Outcome::passed ? "done" : spelling(outcome);
+}
+
 }  // namespace
 
 Outcome perform_runs(const Options& options, const Catalogue& /*catalogue*/) {
@@ -40,12 +48,14 @@ Outcome perform_runs(const Options& options, const Catalogue& /*catalogue*/) {
                          {"outcome", spelling(outcome)},
                          {"points", Count{run.results.size()}},
                          {"measured", measured}});
-      const std::string state = outcome == Outcome::passed && !run.is_check() ? "done" : spelling(outcome);
-      table.add_row(
-          {id, host, run.goal ? std::to_string(measured) : formatted("{}/{}", measured, run.results.size()),
-           run.complete() || outcome == Outcome::failed ? state : "incomplete",
-           command.size() > command_width ? command.substr(0, command.rfind(' ', command_width - 4)) + " ..."
-                                          : command});
+      const auto present = std::ranges::count_if(
+          run.results, [](const Result& result) { return result.problem.kind != kinds::absent; });
+      table.add_row({id, run.machines.size() > 1 ? formatted("{} +{}", host, run.machines.size() - 1) : host,
+                     run.goal ? std::to_string(measured) : formatted("{}/{}", measured, present),
+                     state_text(run, outcome),
+                     command.size() > command_width
+                         ? command.substr(0, command.rfind(' ', command_width - 4)) + " ..."
+                         : command});
     } catch (const UsageError& error) {
       print_problem("warning", error.problem());
     }

@@ -25,7 +25,8 @@ Sweep pair_sweep(const Options& options, const Catalogue& catalogue) {
         (given.name != "size" || given.values[0] >= Value{1_KiB}))
       continue;
     throw UsageError(formatted("a scan cannot take that {}", given.name),
-                     "It takes one value each of " + join(allowed) + ", with a size of 1K or more.");
+                     "It takes one value each of " + join(allowed) +
+                         ". The transport is mpi or nccl, and the size 1K or more.");
   }
   const std::pair<const char*, Value> usual[] = {{"op", "send"},        {"transport", "mpi"},
                                                  {"ranks", Count{2}},   {"size", 16_MiB},
@@ -35,6 +36,8 @@ Sweep pair_sweep(const Options& options, const Catalogue& catalogue) {
   Surroundings around;
   Run run;
   plan_sweeps(std::move(requests), around, run);
+  if (options.expected_rate)
+    run.sweeps[0].limits = {{.metric = "algbw", .minimum = options.expected_rate->per_second}};
   return run.sweeps[0];
 }
 

@@ -49,7 +49,8 @@ std::vector<Verb> measuring_verbs() {
        "Name the slow or dead host or link of a cluster",
        "It takes one value each of transport (mpi or nccl), size, time, repeats, warmups and type. pitot "
        "must be at the same path on every host.",
-       {"pitot scan --hosts 'gpu[01-16]'", "pitot scan --hostfile nodes.txt --interface each",
+       {"pitot scan --hosts 'gpu[01-16]'",
+        "pitot scan --hostfile nodes.txt --interface each --expect-rate 360Gbit/s",
         "sbatch -N 64 --wrap 'pitot scan'"},
        measuring | scan_options,
        perform_scan},
@@ -107,7 +108,8 @@ std::vector<Verb> result_verbs() {
        "A RUN is an id, its beginning, last (the default), a run's folder or a JSON export. The exit code is "
        "0 whatever the run found.",
        {"pitot report", "pitot report last -o report.html -o result.csv",
-        "pitot report before.json after.json -o both.pdf", "pitot report /shared/runs/* -o fleet.html"},
+        "pitot report before.json after.json --metric time -o both.pdf",
+        "pitot report /shared/runs/* -o fleet.html"},
        reading | emit_options,
        perform_report},
       {"compare",

@@ -62,6 +62,8 @@ Launcher find_launcher(const std::optional<std::string>& named, const Facts& var
   Launcher launcher{.words = words_of(named.value_or(in_slurm ? "srun" : "mpirun")), .variables = variables};
   if (Path(launcher.words.front()).filename() == "srun") launcher.syntax = Launcher::Syntax::slurm;
   try {
+    if (launcher.words.front() == "srun" && !is_on_path("srun"))
+      throw Failure(kinds::absent, "srun is not installed here");
     if (launcher.syntax != Launcher::Syntax::slurm) {
       const std::string version = answer_of(launcher.words, "--version");
       if (version.find("HYDRA") != std::string::npos || version.find("Intel") != std::string::npos)

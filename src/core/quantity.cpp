@@ -27,9 +27,9 @@ constexpr double pebi = tebi * kibi;
 constexpr Scale size_scales[] = {{"", 1}, {"K", kibi}, {"M", mebi}, {"G", gibi}, {"T", tebi}, {"P", pebi}};
 constexpr Scale nanosecond_scales[] = {{"ns", 1},  {"us", 1e3}, {"ms", 1e6},
                                        {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}};
-constexpr Scale rate_scales[] = {{"", 1},         {"B/s", 1},     {"kB/s", 1e3},   {"MB/s", 1e6},
-                                 {"GB/s", 1e9},   {"TB/s", 1e12}, {"KiB/s", kibi}, {"MiB/s", mebi},
-                                 {"GiB/s", gibi}, {"TiB/s", tebi}};
+constexpr Scale rate_scales[] = {{"", 1},         {"B/s", 1},      {"kB/s", 1e3},       {"MB/s", 1e6},
+                                 {"GB/s", 1e9},   {"TB/s", 1e12},  {"KiB/s", kibi},     {"MiB/s", mebi},
+                                 {"GiB/s", gibi}, {"TiB/s", tebi}, {"Mbit/s", 1e6 / 8}, {"Gbit/s", 1e9 / 8}};
 constexpr Scale count_scales[] = {{"", 1}, {"k", 1e3}, {"M", 1e6}, {"G", 1e9}, {"T", 1e12}};
 
 // Doubles hold every whole number up to here.
@@ -50,6 +50,9 @@ Typed split_number(std::string_view text, std::string_view what, std::string_vie
     throw UsageError(formatted("{} is not {}", in_quotes(text), what),
                      formatted("Write it like {}.", examples));
   }
+  if (end != bare.data() + bare.size() && *end == ',')
+    throw UsageError(formatted("{} has a comma in its number", in_quotes(text)),
+                     "The decimal mark is a point, and thousands have none.");
   typed.suffix = trim(bare.substr(static_cast<std::size_t>(end - bare.data())));
   return typed;
 }
@@ -151,7 +154,7 @@ double parse_measure(std::string_view text, std::string_view unit) {
     const Typed typed = split_number(text, "a rate", "500 MB/s or 6.5 GB/s");
     if (typed.suffix.find("b/s") != std::string::npos) {
       throw UsageError(formatted("{} could mean bits or bytes", in_quotes(text)),
-                       "Give bytes, as in 12.5 GB/s.");
+                       "Write it like 12.5GB/s or 100Gbit/s.");
     }
     return typed.number * factor_of(typed.suffix, rate_scales, text);
   }

@@ -159,7 +159,9 @@ std::string suggest(std::string_view typed, const Words& known) {
   const auto nearest = std::min_element(
       known.begin(), known.end(), [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
   std::string choices = formatted("The choices are: {}.", join(known));
-  if (distance(*nearest) > std::max<std::size_t>(2, word.size() / 2)) return choices;
+  // Two changes make a short word into almost any other.
+  const bool is_short = word.size() < 4 && !lower(*nearest).starts_with(word);
+  if (distance(*nearest) > (is_short ? 1 : std::max<std::size_t>(2, word.size() / 2))) return choices;
   return formatted("Did you mean '{}'? {}", *nearest, choices);
 }
 

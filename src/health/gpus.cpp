@@ -59,13 +59,15 @@ Finding explain_absence(const Evidence& evidence, const std::string& pci, const 
 
 Findings count_gpus(const Evidence& evidence, std::size_t present) {
   if (evidence.expected_gpus && present != *evidence.expected_gpus) {
-    return {
-        {present < *evidence.expected_gpus ? Verdict::fail : Verdict::warn,
-         {},
-         {present < *evidence.expected_gpus ? "missing-gpu" : "extra-gpu",
-          formatted("this machine has {}, and should have {}", counted(present, "GPU"),
-                    *evidence.expected_gpus),
-          "`pitot topo` shows those that are there. Look in dmesg and the firmware's log for the others."}}};
+    const bool too_few = present < *evidence.expected_gpus;
+    return {{too_few ? Verdict::fail : Verdict::warn,
+             {},
+             {too_few ? "missing-gpu" : "extra-gpu",
+              formatted("this machine has {}, and should have {}", counted(present, "GPU"),
+                        *evidence.expected_gpus),
+              too_few ? "`pitot topo` shows those that are there. Look in dmesg and the firmware's log for "
+                        "the others."
+                      : "See that this is the machine that was meant."}}};
   }
   // NVSwitch boards hold 8 or 16 GPUs, and clouds rent them out in halves and quarters.
   const std::vector<Gpu> gpus = evidence.gpus();

@@ -5,6 +5,7 @@
 
 #include "core/format.hpp"
 #include "core/quantity.hpp"
+#include "judge/judge.hpp"
 #include "judge/matching.hpp"
 #include "stats/ratio.hpp"
 #include "stats/stopping.hpp"
@@ -91,7 +92,8 @@ const Comparison* most_changed(const std::vector<Comparison>& comparisons, Chang
   return most;
 }
 
-void find_slowdowns(const std::vector<Comparison>& comparisons, const std::string& b, Docket& docket) {
+void find_slowdowns(const std::vector<Comparison>& comparisons, const std::string& b, const char* remedy,
+                    Docket& docket) {
   Words slower;
   Words broken;
   for (const Comparison& one : comparisons) {
@@ -104,7 +106,7 @@ void find_slowdowns(const std::vector<Comparison>& comparisons, const std::strin
          formatted("{} is slower: {} goes from {} to {}{}", b, worst->metric.name,
                    measure_text(worst->a, worst->metric.unit), measure_text(*worst->b, worst->metric.unit),
                    comparisons.size() > 1 ? " at worst, in " + worst->name : ""),
-         "Undo what differs between the two, one thing at a time."});
+         remedy});
   }
   if (!broken.empty())
     docket.add(
@@ -130,18 +132,39 @@ Change separate_change(const Sides& sides, const Estimate& ratio) {
   return change_of(ratio, separate_margin);
 }
 
-// Such as a death, wrong values or a cut in its log, which leave no point to compare.
-void find_new_faults(const Run& a, const Run& b, Docket& docket) {
-  for (const Finding& seen : b.observations) {
+// Its failures, and what could not be read or reached.
+std::vector<Finding> faults_of(const Run& run) {
+  std::vector<Finding> faults = judge(run).findings;
+  std::erase_if(faults, [](const Finding& finding) { return finding.verdict != Verdict::fail; });
+  std::ranges::copy_if(run.observations, std::back_inserter(faults),
+                       [](const Finding& seen) { return seen.verdict == Verdict::inconclusive; });
+  return faults;
+}
+
+// Such as a death, a throttled GPU or a cut in its log, which need not show in any ratio. Returns their
+// kinds.
+Words find_new_faults(const Run& a, const Run& b, Docket& docket) {
+  const std::vector<Finding> earlier = faults_of(a);
+  Words kinds;
+  for (const Finding& seen : faults_of(b)) {
     const auto is_like = [&](const Finding& other) {
       return other.verdict == seen.verdict && other.problem.kind == seen.problem.kind;
     };
-    if (seen.verdict < Verdict::inconclusive || std::ranges::any_of(a.observations, is_like)) continue;
+    if (std::ranges::any_of(earlier, is_like)) continue;
+    add_once(kinds, seen.problem.kind);
     docket.add(seen.verdict, {},
                {"new-fault", formatted("B has a finding of the kind {}, and A has none", seen.problem.kind),
                 "`pitot report RUN` of B shows it."});
     docket.raise(seen.verdict == Verdict::fail ? Outcome::failed : Outcome::inconclusive);
   }
+  return kinds;
+}
+
+// Its verdict rests on no interval.
+bool is_rough(const Comparison& one) {
+  if (!one.ratio) return false;
+  return !one.low ||
+         (one.low <= 1 && one.high >= 1 && (one.change == Change::faster || one.change == Change::slower));
 }
 
 // Twice the 95% interval is clear of the margin, so further pairs would not overturn it.
@@ -172,7 +195,7 @@ void rule_on_versus(const Run& run, Judgement& judgement, Docket& docket) {
     judgement.comparisons.push_back(std::move(sides->comparison));
   }
   judgement.differences = differing_settings(run.sweeps[0], run.sweeps[1]);
-  find_slowdowns(judgement.comparisons, run.sweeps[1].name, docket);
+  find_slowdowns(judgement.comparisons, run.sweeps[1].name, "Keep the first setting.", docket);
 }
 
 Judgement compare_runs(const Run& a, const Run& b) {
@@ -195,20 +218,21 @@ Judgement compare_runs(const Run& a, const Run& b) {
   judgement.differences = matching.differences;
 
   Docket docket;
-  find_slowdowns(judgement.comparisons, "B", docket);
-  find_new_faults(a, b, docket);
+  find_slowdowns(judgement.comparisons, "B", "Undo what differs between the two, one thing at a time.",
+                 docket);
+  const Words new_faults = find_new_faults(a, b, docket);
   docket.add(
       Verdict::warn, {},
       {"separate-runs",
        "two separate runs cannot show drift: whatever else changed between them is in every ratio",
        "To compare two settings, `pitot run --versus name=value` measures them in interleaved pairs."});
-  if (std::ranges::any_of(judgement.comparisons,
-                          [](const Comparison& one) { return one.ratio && !one.low; })) {
+  if (std::ranges::any_of(judgement.comparisons, is_rough)) {
     docket.add(Verdict::warn, {},
                {"one-trial",
-                formatted("with one trial there is no interval, so only a factor above {} counts as a change",
+                formatted("with one trial there is no interval, and with few a useless one; then a factor "
+                          "above {} between all trials counts as a change",
                           lone_trial_factor),
-                "Import several logs of each side together, and they are its trials."});
+                "Make more trials. Several logs that are imported together are a run's trials."});
   }
   if (matching.only_in_a + matching.only_in_b > 0) {
     docket.add(Verdict::warn, {},
@@ -219,7 +243,9 @@ Judgement compare_runs(const Run& a, const Run& b) {
   }
   judgement.outcome = docket.outcome();
   judgement.findings = docket.take_findings();
-  judgement.summary = comparison_summary(judgement.comparisons, "B");
+  judgement.summary =
+      (new_faults.empty() ? "" : formatted("B has a fault that A has not: {}. ", join(new_faults))) +
+      comparison_summary(judgement.comparisons, "B");
   return judgement;
 }
 

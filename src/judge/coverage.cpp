@@ -51,10 +51,26 @@ void rule_on_idle_gpus(const Run& run, Docket& docket) {
   }
 }
 
+// Nor has one of whose limits none was decided.
+bool has_undecided_gpu(const Run& run, std::span<const Ruling> rulings) {
+  std::map<std::pair<std::string, std::string>, bool> decided;
+  for (std::size_t i = 0; i < run.results.size(); ++i) {
+    if (!run.results[i].ok() ||
+        (rulings[i].verdict != Verdict::pass && rulings[i].verdict != Verdict::inconclusive))
+      continue;
+    for (const std::string& gpu : run.gpus_of(run.results[i])) {
+      if (gpu != "all")
+        decided[{run.sweep_of(run.results[i]).host, gpu}] |= rulings[i].verdict == Verdict::pass;
+    }
+  }
+  return std::ranges::any_of(decided, [](const auto& gpu) { return !gpu.second; });
+}
+
 }  // namespace
 
-void rule_on_coverage(const Run& run, Docket& docket) {
+void rule_on_coverage(const Run& run, std::span<const Ruling> rulings, Docket& docket) {
   if (run.is_check()) rule_on_idle_gpus(run, docket);
+  if (run.is_check() && has_undecided_gpu(run, rulings)) docket.raise(Outcome::inconclusive);
   std::span<const Result> rest = run.results;
   for (const Sweep& sweep : run.sweeps) {
     const std::size_t points = combinations(*sweep.axes);
@@ -78,7 +94,7 @@ void rule_on_coverage(const Run& run, Docket& docket) {
                         unvisited == 0 ? "before every point had its trials"
                                        : formatted("with {} of {} unmeasured", unvisited,
                                                    counted(run.results.size() - absent, "point"))),
-              formatted("Go on with `pitot {} --resume {}`{}.", run.verb, run.id,
+              formatted("Go on with `{}`{}.", resuming_command(run),
                         by_budget ? " and a larger --budget; --dry-run says how long it needs" : "")});
 }
 

@@ -27,6 +27,17 @@ std::string name_on_host(const Run& run, const Result& result) {
   return run.name_of(result).substr(host.empty() ? 0 : host.size() + 2);
 }
 
+std::string resuming_command(const Run& run) {
+  Words words{"pitot", run.verb, "--resume", run.id};
+  for (std::size_t i = 0; i < run.command.size() && run.command[i] != "--"; ++i) {
+    const std::string& word = run.command[i];
+    if (contains({"--store", "--clocks"}, split(word, '=').front()) ||
+        (i > 0 && contains({"--store", "--clocks"}, run.command[i - 1])))
+      words.push_back(word);
+  }
+  return shell_line(words);
+}
+
 Problem on_path(const Run& run, const Result& result, Problem problem) {
   const Words gpus = run.gpus_of(result);
   if (!problem.subject.empty() || (!gpus.empty() && gpus != Words{"all"}))
@@ -39,7 +50,17 @@ void Docket::raise(Outcome outcome) {
 }
 
 std::vector<Finding> Docket::take_findings() {
-  std::ranges::stable_sort(findings_, std::greater<>(), &Finding::verdict);
+  const auto is_repeated = [&](const Finding& finding) {
+    const auto graver = places_.find({Verdict::fail, finding.problem.kind, finding.problem.message});
+    return finding.verdict != Verdict::fail && graver != places_.end() &&
+           std::ranges::all_of(finding.subject, [&](const std::string& name) {
+             return named_.contains({graver->second, name});
+           });
+  };
+  std::erase_if(findings_, is_repeated);
+  std::ranges::stable_sort(findings_, std::greater<>(), [](const Finding& finding) {
+    return std::pair{finding.verdict, finding.problem.kind != "noisy" && finding.problem.kind != kinds::busy};
+  });
   places_.clear();
   return std::move(findings_);
 }

@@ -21,7 +21,7 @@ class Docket {
   void raise(Outcome outcome);
 
   Outcome outcome() const { return outcome_; }
-  // The worst first.
+  // The worst first, and among equals what concerns only the noise last. None repeats a graver one.
   std::vector<Finding> take_findings();
 
  private:
@@ -33,6 +33,9 @@ class Docket {
 
 // The result's name without its host before it.
 std::string name_on_host(const Run& run, const Result& result);
+
+// With those of its options that must be given again.
+std::string resuming_command(const Run& run);
 
 // For a problem of this one path: where GPUs will be the finding's subject, its message begins with the path.
 Problem on_path(const Run& run, const Result& result, Problem problem);

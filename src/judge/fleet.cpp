@@ -133,13 +133,14 @@ void compare_figures(const Group& group, std::map<std::string, Standing>& standi
     const double share = member.speed / middle;
     standing.host = host;
     standing.share *= std::pow(share / standing.share, 1.0 / static_cast<double>(++standing.paths));
-    if (standing.worst_path.empty() || share < standing.worst_share) {
+    const bool lags = member.speeds.high < usual * (1 - distance) &&
+                      (!member.is_rough || (group.size() >= 3 && -std::log(share) >= deviations * scatter));
+    // A path on which it clearly lags goes before one that may only be noisy.
+    if (standing.worst_path.empty() || (lags == standing.outlier ? share < standing.worst_share : lags)) {
       standing.worst_path = name_on_host(*member.run, *member.result);
       standing.worst_share = share;
     }
-    if (member.speeds.high >= usual * (1 - distance) ||
-        (member.is_rough && (group.size() < 3 || -std::log(share) < deviations * scatter)))
-      continue;
+    if (!lags) continue;
     standing.outlier = true;
     report_laggard(host, member, usual, docket);
   }

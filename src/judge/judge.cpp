@@ -65,12 +65,13 @@ Judgement judge(const Run& run) {
   Judgement judgement;
   Docket docket;
   judgement.rulings.resize(run.results.size());
-  if (!run.goal && !run.is_scan()) rule_on_results(run, judgement.rulings, docket);
+  // What was read off the machine comes first, as it is often the cause of the rest.
   for (const Finding& seen : run.observations) {
     docket.add(seen.verdict, seen.subject, seen.problem);
     if (seen.verdict == Verdict::fail) docket.raise(Outcome::failed);
     if (seen.verdict == Verdict::inconclusive) docket.raise(Outcome::inconclusive);
   }
+  if (!run.goal && !run.is_scan()) rule_on_results(run, judgement.rulings, docket);
   if (run.goal) {
     rule_on_tuning(run, docket);
   } else if (run.is_scan()) {
@@ -82,7 +83,7 @@ Judgement judge(const Run& run) {
     if (run.versus) rule_on_versus(run, judgement, docket);
     rule_on_orders(run, docket);
     find_cliffs(run, docket);
-    rule_on_coverage(run, docket);
+    rule_on_coverage(run, judgement.rulings, docket);
   }
   judgement.ranking = rule_on_fleet({&run, 1}, docket);
   judgement.outcome = docket.outcome();

@@ -13,6 +13,9 @@
 namespace pitot {
 namespace {
 
+// As a logarithm: about a tenth.
+constexpr double notable_gap = 0.1;
+
 // Logarithms of one order's time in each trial, on average over its other points.
 struct Order {
   std::string name;
@@ -88,21 +91,24 @@ Finding weigh(const Run& run, std::vector<Order> orders) {
   const double reach = student_t95(freedom) * std::sqrt(squares / static_cast<double>(freedom) *
                                                         (1.0 / static_cast<double>(later(*best).size()) +
                                                          1.0 / static_cast<double>(later(*worst).size())));
-  const std::string figures =
-      formatted("the worst, {}, takes {:.2f} times as long ({:.2f} to {:.2f}) as the best, {}", worst->name,
-                std::exp(gap), std::exp(gap - reach), std::exp(gap + reach), best->name);
+  const std::string figures = formatted(
+      "the worst, {}, takes {:.2f} times as long ({:.2f} to {:.2f}) as the best, {}, in trials after those "
+      "that chose them",
+      worst->name, std::exp(gap), std::exp(gap - reach), std::exp(gap + reach), best->name);
   const std::string line = line_for(run.machines.front(), best->name);
   if (gap - reach > target_margin)
     return {Verdict::pass,
             {best->name, worst->name},
             {"order-matters", formatted("it matters: of {}, {}", counted(orders.size(), "order"), figures),
              line}};
-  return {
-      Verdict::pass,
-      {best->name, worst->name},
-      {"order-indifferent",
-       formatted("it does not matter beyond the noise: of {}, {}", counted(orders.size(), "order"), figures),
-       line}};
+  return {Verdict::pass,
+          {best->name, worst->name},
+          {"order-indifferent",
+           formatted("{}: of {}, {}",
+                     gap + reach > notable_gap ? "the noise hides whether it matters, so give more --trials"
+                                               : "it does not matter beyond the noise",
+                     counted(orders.size(), "order"), figures),
+           line}};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 #include <span>
 
@@ -110,6 +111,7 @@ class ScanHearing {
             "That is likelier to be MPI's settings or a firewall than every link. Try --interface."});
       return;
     }
+    hold_to_expected_rate(network, found.healthy);
     // So many links do not break by themselves.
     const bool uneven =
         static_cast<std::size_t>(std::ranges::count(found.faults, Fault::Kind::slow_link, &Fault::kind)) >
@@ -210,8 +212,30 @@ class ScanHearing {
                     fault.share > 0 ? "data goes at " + share + " of " + healthy : "no data passes");
       problem.remedy = "Scan them together with other hosts.";
     }
-    if (!confirmed) problem.message += ", but that was not measured again to confirm it";
-    find(confirmed && !fault.ambiguous ? Verdict::fail : Verdict::inconclusive, hosts, problem);
+    pronounce(hosts, std::move(problem), confirmed, fault.ambiguous);
+  }
+
+  void pronounce(const Words& hosts, Problem problem, bool confirmed, bool ambiguous) {
+    if (!confirmed) {
+      problem.message += ", but that was not measured again to confirm it";
+      problem.remedy = formatted("Go on with `{}` and a larger --budget.", resuming_command(run_));
+    }
+    find(confirmed && !ambiguous ? Verdict::fail : Verdict::inconclusive, hosts, problem);
+  }
+
+  // A network that is slow everywhere shows only against the rate that was promised.
+  void hold_to_expected_rate(const Network& network, double healthy) {
+    const std::vector<Limit>& limits = run_.sweeps.front().limits;
+    if (limits.empty() || healthy >= limits[0].minimum) return;
+    Fault everywhere{.cells = std::vector<std::size_t>(network.cells.size())};
+    std::iota(everywhere.cells.begin(), everywhere.cells.end(), 0);
+    pronounce({},
+              {"below-minimum",
+               formatted("healthy pairs{} reach {}, and {} was expected", network.name,
+                         link_rate_text(healthy), link_rate_text(limits[0].minimum.value_or(0))),
+               "Check the ports' speed, and that MPI takes the right --interface. A fast link needs a larger "
+               "size=."},
+              confirm(network, everywhere), false);
   }
 
   const Run& run_;
@@ -224,12 +248,17 @@ class ScanHearing {
 
 }  // namespace
 
+std::string link_rate_text(double rate) {
+  return formatted("{} ({:.3g} Gbit/s)", measure_text(rate, units::rate), rate * 8e-9);
+}
+
 void rule_on_scan(const Run& run, Judgement& judgement, Docket& docket) {
   ScanHearing(run, judgement, docket).hear();
   if (run.complete()) return;
   docket.add(Verdict::inconclusive, {},
              {"incomplete", "the scan ended before every pair was measured",
-              formatted("Go on with `pitot scan --resume {}`.", run.id)});
+              formatted("Go on with `{}`{}.", resuming_command(run),
+                        run.ending == Ending::budget ? " and a larger --budget" : "")});
   docket.raise(Outcome::inconclusive);
 }
 

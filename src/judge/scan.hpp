@@ -9,4 +9,7 @@ namespace pitot {
 // lists the healthy hosts.
 void rule_on_scan(const Run& run, Judgement& judgement, Docket& docket);
 
+// Also in bits, in which networks are sold.
+std::string link_rate_text(double rate);
+
 }  // namespace pitot

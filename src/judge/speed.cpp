@@ -37,6 +37,14 @@ bool is_confirmed(std::span<const double> samples, const Bound& bound) {
          side_of(estimate(samples.first(samples.size() - confirming_trials)), bound) == Side::misses;
 }
 
+const char* remedy_for_noise(const Run& run) {
+  if (run.is_import())
+    return "Repeated runs in the logs are taken as trials. If they are of different settings, import them "
+           "apart.";
+  if (run.command.size() > 1 && run.command[1] == "as") return "Shared and virtual machines do this.";
+  return "Shared and virtual machines do this. A larger --budget narrows the intervals.";
+}
+
 struct Hearing {
   const Run& run;
   const Result& result;
@@ -51,9 +59,15 @@ struct Hearing {
     const bool grave = run.is_check() && contains({kinds::throttled, kinds::degraded_link, kinds::behind},
                                                   caution.problem.kind);
     const bool settled = result.trials() >= confirming_trials;
-    if (grave && !settled) ruling.undecided = ruling.suspect = true;
+    if (grave && !settled) suspect();
     const Verdict proven = caution.trials * 2 > result.trials() ? Verdict::fail : Verdict::warn;
     pronounce(grave ? (settled ? proven : Verdict::inconclusive) : Verdict::warn, caution.problem);
+  }
+
+  // What looks like a fault is no pass, whether or not its path is required.
+  void suspect() {
+    ruling.undecided = ruling.suspect = true;
+    docket.raise(Outcome::inconclusive);
   }
 
   void pronounce(Verdict verdict, const Problem& problem) {
@@ -113,10 +127,11 @@ struct Hearing {
                            "A link that pitot cannot see may be the cause. Compare with the provider's "
                            "figure, and put that in a suite."});
     } else if (!confirmed) {
-      ruling.undecided = ruling.suspect = true;
+      suspect();
       find(Verdict::inconclusive, {"unconfirmed", message + ", but it was not measured again to confirm that",
-                                   "Give it more --budget."});
+                                   "Give it more --budget or --trials."});
     } else if (bound.inferred && was_disturbed(result)) {
+      docket.raise(Outcome::inconclusive);
       find(Verdict::inconclusive, {"disturbed", message + ", but other programs were running",
                                    "Measure again when the machine is idle."});
     } else {
@@ -159,9 +174,7 @@ Ruling rule_on_speed(const Run& run, const Result& result, const std::vector<Bou
         Verdict::warn, {run.name_of(result)},
         {"noisy",
          formatted("trials differ by more than {}, so the figures are rough", percent_text(noisy_spread)),
-         run.is_import() ? "Repeated runs in the logs are taken as trials. If they are of different "
-                           "settings, import them apart."
-                         : "Shared and virtual machines do this. A larger --budget narrows the intervals."});
+         remedy_for_noise(run)});
   }
   return hearing.ruling;
 }

@@ -5,6 +5,7 @@
 #include "core/format.hpp"
 #include "judge/bounds.hpp"
 #include "judge/comparison.hpp"
+#include "judge/scan.hpp"
 
 namespace pitot {
 namespace {
@@ -84,6 +85,24 @@ std::string passed_text(const Run& run, const Census& census) {
                           census.knows_a_ceiling ? "no limits apply" : reason);
 }
 
+std::string scanned_text(const Run& run, Outcome outcome) {
+  std::vector<double> rates;
+  for (const Result& result : run.results) {
+    if (result.ok())
+      rates.push_back(
+          estimate(result.samples[run.sweep_of(result).declaration->metric_index("algbw")]).value);
+  }
+  const std::string text = formatted("{} measured between {}", counted(rates.size(), "direction"),
+                                     counted(run.machines.size(), "host"));
+  if (outcome != Outcome::passed || rates.empty()) return text + ", but not everything could be decided.";
+  std::ranges::sort(rates);
+  return formatted("{}, and none is slower than the rest. The median is {}{}.", text,
+                   link_rate_text(rates[rates.size() / 2]),
+                   run.sweeps.front().limits.empty()
+                       ? "; whether that is enough was not judged, as there was no --expect-rate"
+                       : "");
+}
+
 }  // namespace
 
 std::string summarise(const Run& run, const Judgement& judgement) {
@@ -101,12 +120,7 @@ std::string summarise(const Run& run, const Judgement& judgement) {
                : formatted(
                      "{} imported{}.", counted(census.measured, "point"),
                      judgement.outcome == Outcome::passed ? "" : ", but not all of the input could be read");
-  if (run.is_scan()) {
-    return formatted("{} measured between {}{}.", counted(census.measured, "direction"),
-                     counted(run.machines.size(), "host"),
-                     judgement.outcome == Outcome::passed ? ", and none is slower than the rest"
-                                                          : ", but not everything could be decided");
-  }
+  if (run.is_scan()) return scanned_text(run, judgement.outcome);
   if (run.goal)
     return judgement.outcome == Outcome::passed
                ? formatted("{} of {} tried.", run.choice->tried, counted(run.choice->settings, "setting"))

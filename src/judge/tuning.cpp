@@ -51,7 +51,7 @@ void explain_no_answer(const Run& run, Docket& docket) {
   if (run.ending == Ending::finished) return;
   docket.add(Verdict::inconclusive, {},
              {"incomplete", "the search ended before it had an answer",
-              formatted("Go on with `pitot tune --resume {}`.", run.id)});
+              formatted("Go on with `{}`.", resuming_command(run))});
 }
 
 }  // namespace

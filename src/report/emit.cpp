@@ -106,7 +106,7 @@ const Emitter& emitter_named(std::string_view name) {
 
 void check_emitter_fits(const Emitter& emitter, const Run& run) {
   if (!run.goal || run.sweeps[0].declaration->name != "io")
-    throw UsageError("--emit is for `pitot tune io`", "Leave it out.");
+    throw UsageError("--emit is for `pitot tune io`", "Make such a run, or leave it out.");
   const Axes& axes = *run.sweeps[final_sweep].axes;
   for (const std::string& assignment : emitter.required) {
     const Words sides = split(assignment, '=');

@@ -54,8 +54,10 @@ void write_preview(const Run& run, const Forecast& forecast, const Format& forma
   const auto line = [&](const std::string& label, const std::string& text) {
     sink(labelled(style, label, text));
   };
+  if (run.goal) line("Space", space_text(run));
   for (const Sweep& sweep : run.sweeps) {
-    if (!sweep.absence && (!run.is_scan() || &sweep == run.sweeps.data())) line("Sweep", sweep_text(sweep));
+    if (!run.goal && !sweep.absence && (!run.is_scan() || &sweep == run.sweeps.data()))
+      line("Sweep", sweep_text(sweep));
   }
   std::string points = std::to_string(forecast.points);
   if (forecast.first_obstacle) {

@@ -48,7 +48,8 @@ Sheet sweep_sheet(const Report& report, std::size_t index) {
   Sheet sheet{part + sweep_text(sweep)};
   for (const Axis* axis : axes) sheet.columns.push_back(axis->name);
   for (const Metric& metric : metrics) sheet.columns.push_back(metric.name);
-  sheet.columns.insert(sheet.columns.end(), {"95% of " + metrics[0].name, "of limit", "trials", "verdict"});
+  sheet.columns.insert(sheet.columns.end(),
+                       {metrics[0].name + ", 95% interval", "of limit", "trials", "verdict"});
   for (const Result& result : report.run.results_of(index)) {
     if (!result.status) continue;
     std::vector<Cell>& row = sheet.rows.emplace_back();

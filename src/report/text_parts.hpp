@@ -40,6 +40,8 @@ void write_scan(const Report& report, const Sink& sink);
 
 // For a tuning run: the finalists, and then the choice among them, which is empty for any other.
 void write_tuning(const Report& report, const Sink& sink);
+// What a tuning run searches.
+std::string space_text(const Run& run);
 std::string choice_text(const Report& report);
 
 // What was sought, if anything was: the best setting, the order of GPUs, or the healthy hosts.

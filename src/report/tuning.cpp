@@ -115,11 +115,17 @@ std::string effects_text(const Choice& choice) {
 
 void write_tuning(const Report& report, const Sink& sink) {
   const Run& run = report.run;
-  sink(labelled(report.style, "Space", sweep_text(run.sweeps[final_sweep])));
+  sink(labelled(report.style, "Space", space_text(run)));
   if (run.choice)
     sink(labelled(report.style, "Tried",
                   formatted("{} of {}", run.choice->tried, counted(run.choice->settings, "setting"))));
   write_finalists(report, sink);
+}
+
+std::string space_text(const Run& run) {
+  Sweep space = run.sweeps[final_sweep];
+  space.name.clear();
+  return sweep_text(space);
 }
 
 std::string choice_text(const Report& report) {
@@ -133,7 +139,8 @@ std::string choice_text(const Report& report) {
     sink(labelled(report.style, "", figures_text(run, run.results[place])));
   if (!choice.tied.empty())
     sink(labelled(report.style, "Tied",
-                  formatted("with {}; of those that look as good, it has the fewest threads and least memory",
+                  formatted("with {}, not shown to be worse; of those that look as good, the cheapest is "
+                            "taken, by threads and then memory",
                             counted(choice.tied.size(), "other finalist"))));
   sink(labelled(report.style, "Gain", gain_text(choice)));
   sink(labelled(report.style, "Matters", effects_text(choice)));

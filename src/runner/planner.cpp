@@ -85,8 +85,9 @@ void assign_values(std::vector<Request>& requests, const Words& assignments) {
   for (const std::string& word : assignments) {
     const auto equals = word.find('=');
     if (equals == std::string::npos || equals == 0) {
-      throw UsageError(formatted("{} is not of the form name=values", in_quotes(word)),
-                       "Write it like block=1M or depth=8,32, with no spaces.");
+      throw UsageError(
+          formatted("{} is not of the form name=values", in_quotes(word)),
+          "Write it like block=1M or depth=8,32. A list, of hosts too, has commas and no spaces.");
     }
     const std::string name = word.substr(0, equals);
     if (contains(seen, name)) {

@@ -15,8 +15,6 @@
 namespace pitot {
 namespace {
 
-constexpr Seconds time_to_start = 20s;
-
 struct Answer {
   Machine machine;
   Words interfaces;

@@ -9,6 +9,9 @@ namespace pitot {
 
 inline constexpr const char* probe_errand = "probe";
 
+// How long a host has to answer, unless the user says.
+inline constexpr Seconds time_to_start = 20s;
+
 // More launchers than this at once would overwhelm a login node.
 inline constexpr std::size_t most_launchers = 32;
 

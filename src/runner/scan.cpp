@@ -32,7 +32,8 @@ class Scanner {
         cluster_(setup.cluster()) {}
 
   Ending measure() {
-    const Instant end = run_.allowance.budget ? later(setup_.start, *run_.allowance.budget) : Instant::max();
+    // The wait for a dead host's answer is not taken from the budget of the others.
+    const Instant end = run_.allowance.budget ? later(Clock::now(), *run_.allowance.budget) : Instant::max();
     for (std::size_t pass = 0; pass < most_passes + run_.allowance.trials.value_or(0); ++pass) {
       const std::vector<Places> rounds = due_rounds();
       if (rounds.empty()) break;
@@ -259,6 +260,7 @@ void plan_scan(const Sweep& like, const Words& interfaces, bool quick, Run& run)
       if (!axes.back().values.empty())
         run.add_sweep({.declaration = like.declaration,
                        .axes = std::make_shared<Axes>(std::move(axes)),
+                       .limits = like.limits,
                        .host = run.machines[from].host});
     }
   }

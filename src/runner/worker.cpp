@@ -26,8 +26,13 @@ constexpr double busy_share = 0.2;
 void check_readings(const Trial& trial, const Declaration& declaration) {
   const std::string& main = declaration.metrics.front().name;
   const Reading* figure = find_named(trial.readings, main);
-  if (figure == nullptr || figure->value <= 0)
+  if (figure == nullptr || figure->value == 0)
     throw Failure(kinds::error, "no work was done: there is no " + main);
+  if (figure->value < 0)
+    throw Failure(
+        kinds::error,
+        formatted("its {} is {}, and only figures above 0 have a geometric mean", main, figure->value),
+        "Have it give a rate, a time or a count.");
   for (const Reading& reading : trial.readings) {
     declaration.metric_index(reading.name);
     if (!std::isfinite(reading.value)) throw Failure(kinds::error, reading.name + " could not be worked out");

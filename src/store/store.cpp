@@ -28,7 +28,10 @@ auto reading(const std::string& place, Read read) {
   } catch (const UsageError& error) {
     throw error.at(place);
   } catch (const std::exception& error) {
-    throw UsageError(formatted("{}: this is damaged, or is not a run of pitot's ({})", place, error.what()),
+    // The JSON library begins with a code in brackets.
+    const std::string_view cause = error.what();
+    throw UsageError(formatted("{}: this is damaged, or is not a run of pitot's ({})", place,
+                               trim(cause.substr(cause.starts_with('[') ? cause.find(']') + 1 : 0))),
                      "Give a run's id, its folder, or a file written by -o FILE.json.");
   }
 }

@@ -23,6 +23,10 @@ Suite load_suite(const std::string& name_or_path, const Catalogue& catalogue) {
     throw UsageError(formatted("there is no suite or file {}", in_quotes(name_or_path)),
                      suggest(name_or_path, names_of(suites)));
   }
+  if (std::error_code ignored; std::filesystem::is_directory(name_or_path, ignored)) {
+    throw UsageError(formatted("{} is a folder, and not a suite", in_quotes(name_or_path)),
+                     formatted("To measure its disk, write {}.", shell_word("dir=" + name_or_path)));
+  }
   return parse_suite(read_text(name_or_path, largest_suite), name_or_path, catalogue);
 }
 

@@ -147,6 +147,13 @@ TEST_F(OnGpus, OneWrongElementInOneRepeatIsNamed) {
               AllOf(Not(HasSubstr("OK")), HasSubstr(" N/A\n")));
 }
 
+TEST_F(OnGpus, ACollectiveTakesThemUnlessItIsToldOtherwise) {
+  become("pcie4");
+  EXPECT_EQ(json_of("pitot run collective size=4K --trials 1")["results"][0]["params"]["transport"], "nccl");
+  EXPECT_EQ(json_of("pitot run collective size=4K ranks=2 --trials 1")["results"][0]["params"]["transport"],
+            "local");
+}
+
 TEST_F(OnGpus, EveryRootAndTypeIsARow) {
   become("pcie4");
   const std::vector<Words> rows =

@@ -24,6 +24,19 @@ TEST_F(Command, SweepsTheProgramAndReadsItsPattern) {
   EXPECT_EQ(json_of("pitot report"), document);
 }
 
+TEST_F(Command, APartOfANumberIsNotTakenForTheWhole) {
+  const auto read = [&](const std::string& pattern, const std::string& printed) {
+    return run("pitot run command --trials 1 --format json", {"pattern=" + pattern, "--", "echo", printed})
+        .json()["results"][0];
+  };
+  for (const auto& [pattern, printed] :
+       {std::pair{"([0-9.]+) ms", "1,234.5 ms"}, {"rate ([0-9.]+)", "rate 2,900"}, {"(\\d+) ms", "1.5 ms"}})
+    EXPECT_THAT(read(pattern, printed)["reason"], HasSubstr("only part of a number")) << printed;
+  EXPECT_EQ(metric_of(read(",([0-9.]+)$", "1,234.5"), "value"), 234.5);
+  EXPECT_EQ(metric_of(read("took (\\d+)", "It took 12."), "value"), 12);
+  EXPECT_THAT(read("(\\S+)", "-1.5")["reason"], HasSubstr("only figures above 0"));
+}
+
 TEST_F(Command, ValuesReachTheProgramAsTheyAreAndNoShellSeesThem) {
   const std::string value = "a b; $(touch planted) '{x}' *";
   EXPECT_EQ(run("pitot run command --trials 1", {"x=" + value, "--", "touch", "--", "-{x}"}).code, 0);
@@ -63,6 +76,7 @@ TEST_F(Command, MistakesAreRefusedBeforeAnythingRuns) {
       {"n=1", "needs a program"},
       {"n=1,2 -- touch x", "no argument of the program has {n}"},
       {"-- touch {n}", "{n} has no values"},
+      {"pattern=a,b -- touch {pattern}", "a parameter of pitot's own"},
       {"pattern=( -- touch x", "is no pattern"},
       {"pattern=a -- touch x", "has no group"},
       {"reader=fi -- touch x", "Did you mean 'fio'"},
@@ -93,6 +107,11 @@ TEST_F(Command, CanBeTuned) {
       run("pitot tune command n=1..4+1 pattern=(\\d+) --trials 2 --budget 3s --format json -- echo {n}")
           .json()["best"];
   EXPECT_EQ(best["params"]["n"], 4);
+  // Among settings that cost the same, a near tie is no reason to take the worse.
+  EXPECT_EQ(
+      run("pitot tune command n=1..4+1 pattern=(\\d+) --trials 2 --budget 3s --format json -- echo 100{n}")
+          .json()["best"]["params"]["n"],
+      4);
 }
 
 using Versus = Cli;

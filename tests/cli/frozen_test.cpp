@@ -1,7 +1,7 @@
 // What a released pitot wrote, in tests/frozen, is still read or accepted.
 #include "cli/verbs.hpp"
 #include "core/grammar.hpp"
-#include "support/process.hpp"
+#include "support/gpu_node.hpp"
 
 namespace pitot {
 namespace {
@@ -40,7 +40,13 @@ TEST_F(Frozen, RunsOfFormat1OpenWholeAsFoldersAndAsExports) {
     for (const Path& place : {runs / name, exported}) {
       const Ended ended = run("pitot report --format json -o page.html -o table.txt -o table.csv", {place});
       ASSERT_EQ(ended.code, 0) << ended.err;
-      expect_kept(json::parse(contents(exported)), ended.json(), name);
+      json was = json::parse(contents(exported));
+      // Findings are worked out anew, and may come in another order.
+      for (const char* verdict : {"pass", "warn", "inconclusive", "fail"})
+        EXPECT_THAT(findings_of(ended.json(), verdict), testing::IsSupersetOf(findings_of(was, verdict)))
+            << name;
+      was.erase("findings");
+      expect_kept(was, ended.json(), name);
     }
   }
 }

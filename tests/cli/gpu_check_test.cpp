@@ -179,6 +179,11 @@ TEST_F(NoFault, AGpuOnWhichNothingCouldBeMeasuredIsNoPass) {
   EXPECT_THAT(findings_of(check(4), "inconclusive"), Contains(StartsWith("gpu-hidden 0000:2a:00.0")));
 }
 
+TEST_F(NoFault, GpusThatHadOneTrialAreNoPass) {
+  become("pcie4");
+  EXPECT_THAT(findings_of(check(4, "--trials 1"), "fail"), testing::IsEmpty());
+}
+
 TEST_F(NoFault, ADriverThatIsSlowToStartHasNotHung) {
   become("pcie4", "slow-start:0");
   json_of("pitot run launch device=cuda:0 repeats=5 --trials 1 --timeout 1500ms");

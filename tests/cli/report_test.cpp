@@ -42,6 +42,16 @@ TEST_F(Charts, FollowFromWhatVariesInABenchmarkThatHasNoReportCode) {
   EXPECT_THAT(drawn("fault=crash"), HasSubstr("Nothing was measured"));
 }
 
+TEST_F(Charts, ShowTheMetricThatIsAskedForAndEachWorkloadApart) {
+  json_of("pitot run io op=read,write block=4K..16K depth=1..4 size=64K time=0 --trials 1");
+  const std::string svg = run("pitot report --metric iops --metric latency_p99 --format svg").out;
+  EXPECT_THAT(svg, AllOf(HasSubstr("io: iops against block"), HasSubstr("io: latency_p99 against block"),
+                         HasSubstr(">op=read<"), HasSubstr(">op=write<"), Not(HasSubstr("bandwidth")),
+                         Not(HasSubstr("best over"))));
+  for (const char* line : {"pitot report --metric ips", "pitot run io --metric ips"})
+    EXPECT_THAT(run(line).err, HasSubstr("Did you mean 'iops'?"));
+}
+
 TEST_F(Charts, OfSeveralRunsAreOverlaidInEveryForm) {
   scratch.write("work/a.log", nccl_log({10, 20, 40, 80, 160}));
   scratch.write("work/b.log", nccl_log({20, 40, 80, 160, 320}));

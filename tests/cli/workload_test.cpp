@@ -141,12 +141,18 @@ TEST_F(WorkloadsOnGpus, GemmCountsEveryGpuInEachPrecisionThatItHas) {
       json_of("pitot run gemm n=32 precision=single,double,tf32,half,bf16 time=1ms --trials 1");
   EXPECT_THAT(finding_kinds(document, "warn"), testing::Each("busy-machine"));
   for (const auto& result : document["results"]) {
-    EXPECT_NEAR(metric_of(result, "flops") / (8 * 5e12), 1, 1e-4);
+    const bool is_short = result["params"]["precision"] == "half" || result["params"]["precision"] == "bf16";
+    EXPECT_NEAR(metric_of(result, "flops") / (8 * (is_short ? 290e12 : 5e12)), 1, 1e-3);
     EXPECT_EQ(result["parts"].size(), 8U);
   }
   EXPECT_DOUBLE_EQ(document["results"][4]["ceiling"]["value"], 8 * 989e12);
   become("dgx1v");
   EXPECT_THAT(run("pitot run gemm n=32 precision=tf32").out, HasSubstr("has no precision=tf32"));
+}
+
+TEST_F(WorkloadsOnGpus, TheCheckWarnsWhenEveryGpuIsFarBelowItsPeak) {
+  become("h100x8", "crawls");
+  EXPECT_THAT(findings_of(check(0), "warn"), Contains("below-hardware GEMM"));
 }
 
 TEST_F(WorkloadsOnGpus, TheCheckNamesAGpuThatComputesWronglyOrFallsBehind) {

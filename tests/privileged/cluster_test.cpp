@@ -80,6 +80,14 @@ TEST_F(Namespaces, DeadHostsAndLinksAreNamedAndTheRestIsMeasured) {
   EXPECT_EQ(measured(document), 10U);
 }
 
+TEST_F(Namespaces, TheExpectedRateIsHeldToAndADeadHostTakesNoneOfTheBudget) {
+  build("4 down:4");
+  const auto document =
+      json_of("pitot scan --hosts n[1-4] size=1M --expect-rate 2Gbit/s --timeout 12s --budget 11s", 1);
+  EXPECT_THAT(findings_of(document, "fail"), UnorderedElementsAre("dead-host n4", "below-minimum"));
+  EXPECT_EQ(measured(document), 6U);
+}
+
 TEST_F(Namespaces, AHostThatHearsNoOtherIsOneFault) {
   build("4 mute:2");
   const auto document = json_of("pitot scan --hosts n[1-4] --timeout 4s", 1);

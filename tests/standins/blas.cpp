@@ -60,8 +60,11 @@ bool multiply(Handle& handle, int side, const Matrix& a, const Matrix& b, const 
     }
     if (gpu.has("one-wrong-bit") && number == 3) product[40] ^= std::byte{1};
   }};
-  // A rate that every precision of the described GPUs has.
-  work.shares[formatted("cores {}", handle.gpu)] = 2.0 * side * side * side / (gpu.has("weak") ? 4e12 : 5e12);
+  // Rates that all of the described GPUs can reach, with their matrix units and without.
+  const double rate =
+      find_named(element_types, a.type)->size == 2_B ? machine.machine().memory_rate * 100 : 5e12;
+  work.shares[formatted("cores {}", handle.gpu)] =
+      2.0 * side * side * side / rate / (gpu.has("weak") ? 0.8 : (gpu.has("crawls") ? 0.1 : 1));
   handle.stream->work.push_back(std::move(work));
   return true;
 } catch (const std::out_of_range&) {

@@ -1,9 +1,8 @@
 // Who is blamed for a matrix, a fleet's figures and a set of orders. scripts/soak sets SOAK_SEEDS to 100.
 #include <gmock/gmock.h>
 
-#include <set>
-
 #include <numeric>
+#include <set>
 
 #include "codec/document.hpp"
 #include "core/format.hpp"
@@ -148,6 +147,20 @@ TEST(Scan, ALinkThatWasTooSlowToFinishStillFailsWhenItsExportIsRead) {
   std::string exported;
   write_document(run, judge(run), [&](std::string_view piece) { exported += piece; });
   EXPECT_THAT(kinds_of(judge(read_document(exported)), Verdict::fail), ElementsAre("slow-link a b"));
+}
+
+TEST(Scan, ANetworkThatIsSlowEverywhereFailsOnlyAgainstAnExpectedRate) {
+  pitot::Run run = made_up_scan({"a", "b", "c"}, 1e9);
+  EXPECT_THAT(judge(run).summary,
+              testing::HasSubstr("1.00 GB/s (8 Gbit/s); whether that is enough was not judged"));
+  run.sweeps[0].limits = {{.metric = "algbw", .minimum = 0.9e9}};
+  EXPECT_EQ(judge(run).outcome, Outcome::passed);
+  run.sweeps[0].limits[0].minimum = 1.1e9;
+  EXPECT_EQ(judge(run).outcome, Outcome::inconclusive);
+  for (Result& result : run.results) {
+    while (result.trials() < 3) result.add({.readings = {{"algbw", 1e9}}}, *run.sweeps[0].declaration);
+  }
+  EXPECT_THAT(kinds_of(judge(run), Verdict::fail), ElementsAre("below-minimum "));
 }
 
 TEST(Fleet, AHostWhoseGpuIsBehindOrWhoseDriverDiffersIsNamed) {

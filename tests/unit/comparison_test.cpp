@@ -60,6 +60,15 @@ TEST(Compare, ACollapseShowsInTwoTrialsAndSoDoesADeath) {
   EXPECT_EQ(compare_runs(died, a).outcome, Outcome::passed);
 }
 
+TEST(Compare, ANewFaultOutweighsAnyGain) {
+  auto b = measured({{}});
+  add_trials(b, 0, steady(20), {.cautions = {{kinds::throttled, "it is too hot"}}});
+  const Judgement judgement = compare_runs(measured({steady(10)}), b);
+  EXPECT_EQ(judgement.outcome, Outcome::failed);
+  EXPECT_THAT(judgement.summary, testing::StartsWith("B has a fault that A has not: throttled."));
+  EXPECT_EQ(compare_runs(b, b).outcome, Outcome::passed);
+}
+
 TEST(Compare, ARateThatFellToZeroIsNotPassedOver) {
   const auto a = measured({steady(10), steady(10)});
   auto b = measured({steady(10), {}});

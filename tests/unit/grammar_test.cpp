@@ -88,6 +88,7 @@ TEST(Quantity, FiguresShowThreeDigits) {
   EXPECT_EQ(range_text(950e3, 1.2e6, units::frequency), "0.950 to 1.20M/s");
   EXPECT_EQ(range_text(2e3, 8e15, units::rate), "over 1000-fold");
   EXPECT_EQ(digits_text(2e6, 9e9, units::rate), "0.00200");
+  EXPECT_EQ(parse_measure("400Gbit/s", units::rate), 50e9);
   EXPECT_EQ(rough_duration(3725s), "1 h 2 min");
 }
 

@@ -60,6 +60,19 @@ TEST(Judge, ASuspectIsMeasuredAgainBeforeItFails) {
   EXPECT_NE(judge_one(at_least_100, {50, 50.1, 200, 210}).outcome, Outcome::failed);
 }
 
+TEST(Judge, ASuspectThatWasNotMeasuredAgainIsNoPassEvenWhereItIsNotRequired) {
+  EXPECT_EQ(judge_one(at_least_100, {50, 50.1, 49.9}, {}, false).outcome, Outcome::inconclusive);
+  EXPECT_EQ(judge_one(at_least_100, steady(100.2), {}, false).outcome, Outcome::passed);
+}
+
+TEST(Judge, TheWayToResumeHasTheStoreAndTheClocks) {
+  auto run = made_up_run(2);
+  run.id = "7";
+  run.command = {"pitot", "check", "--store", "my runs", "--seed", "3", "--clocks=1,2"};
+  EXPECT_THAT(judge(run).findings.at(0).problem.remedy,
+              HasSubstr("`pitot check --resume 7 --store 'my runs' --clocks=1,2`"));
+}
+
 TEST(Judge, AMaximumBindsALatency) {
   const Limit limit{.metric = "latency", .maximum = 0.01};
   EXPECT_EQ(judge_one(limit, steady(200)).outcome, Outcome::passed);
