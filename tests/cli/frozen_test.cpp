@@ -112,7 +112,8 @@ TEST_F(Frozen, EveryReleasedParameterValueAndMetricIsStillThere) {
   for (const json& benchmark : released.at("benchmarks")) {
     const Declaration& now = find_benchmark(catalogue, benchmark.at("name").get<std::string>()).declaration;
     for (const json& metric : benchmark.at("metrics"))
-      EXPECT_EQ(now.metrics[now.metric_index(metric.at("name").get<std::string>())].unit, metric.at("unit"));
+      EXPECT_EQ(now.metrics[now.metric_index(metric.at("name").get<std::string>())].unit,
+                metric.at("unit").get<std::string>());
     for (const json& parameter : benchmark.at("parameters")) {
       const Parameter& same = now.parameter(parameter.at("name").get<std::string>());
       for (const std::string& word : parameter.value("choices", Words{}))

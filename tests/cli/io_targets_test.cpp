@@ -4,8 +4,6 @@
 namespace pitot {
 namespace {
 
-using testing::AllOf;
-
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;

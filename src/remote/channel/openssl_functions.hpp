@@ -10,6 +10,7 @@
 
 // Within this namespace each takes the place of the function whose name it has, in OpenSSL's macros too. One
 // that is missing here does not link.
+// NOLINTBEGIN(bugprone-macro-parentheses, readability-identifier-naming): it declares, under OpenSSL's names.
 #define PITOT_LATE(function)                                                                  \
   inline constexpr struct Late##function {                                                    \
     using Pointer = decltype(&::function);                                                    \
@@ -78,5 +79,6 @@ PITOT_LATE(X509_set_issuer_name);
 PITOT_LATE(X509_set_pubkey);
 PITOT_LATE(X509_set_version);
 PITOT_LATE(X509_sign);
+// NOLINTEND(bugprone-macro-parentheses, readability-identifier-naming)
 
 }  // namespace pitot
