@@ -227,6 +227,7 @@ class ScanHearing {
   void hold_to_expected_rate(const Network& network, double healthy) {
     const std::vector<Limit>& limits = run_.sweeps.front().limits;
     if (limits.empty() || healthy >= limits[0].minimum) return;
+    unhealthy_.insert(reached_.begin(), reached_.end());
     Fault everywhere{.cells = std::vector<std::size_t>(network.cells.size())};
     std::iota(everywhere.cells.begin(), everywhere.cells.end(), 0);
     pronounce({},

@@ -24,6 +24,7 @@ PLANNED = re.compile(r"pitot (check (pkb|acceptance|gossip|nvme-sweep)|run train
 
 OWN_NAMES = {
     r"'gpu\[\d+-\d+\]'": "n1,n2",
+    r"360Gbit/s": "100Mbit/s",
     r"gpu7|laptop": "127.0.0.1",
     r"/dev/nvme1n1": "data",
     r"/(scratch|nvme\d|shared)\b": r"./\1",
@@ -50,6 +51,7 @@ SMALL_SIZES = {
 SHORTENED = {
     r"pitot run \w+": "--trials=1",
     r"pitot tune \w+": "--budget=3s --trials=1",
+    r"pitot tune io": "block=32K,64K depth=2,4 threads=1 procs=1",
     r"pitot (run|tune) io": "size=32M time=1ms",
     r"pitot (run|tune) memory": "size=16M time=1ms",
     r"pitot run (copy|collective|transfer)": "size=64K",

@@ -161,6 +161,7 @@ TEST(Scan, ANetworkThatIsSlowEverywhereFailsOnlyAgainstAnExpectedRate) {
     while (result.trials() < 3) result.add({.readings = {{"algbw", 1e9}}}, *run.sweeps[0].declaration);
   }
   EXPECT_THAT(kinds_of(judge(run), Verdict::fail), ElementsAre("below-minimum "));
+  EXPECT_THAT(judge(run).healthy, testing::IsEmpty());
 }
 
 TEST(Fleet, AHostWhoseGpuIsBehindOrWhoseDriverDiffersIsNamed) {
