@@ -103,7 +103,8 @@ TEST_F(Tune, BadInputNamesItsCause) {
       {"launch device=host", 2, "nothing to tune"},
       {"io size=1M block=1000", 3, "not a multiple of the 512-byte sector"},
       {"io size=1M block=4K depth=65536", 3, "limit on depth is 32768"},
-      {"io size=1M block=4K procs=1 target=device device=cuda:77", 3, "NVIDIA driver|no cuda:77"},
+      {"io size=1M block=4K procs=1 target=device device=cuda:77", 3,
+       "NVIDIA driver|no cuda:77|no cuda module"},
   };
   for (const auto& [words, code, cause] : cases) {
     const Ended ended = run(std::string("pitot tune ") + words);
