@@ -110,6 +110,7 @@ Outcome perform_import(const Options& options, const Catalogue& catalogue) {
     runs.push_back(blank_run(options));
     assemble(std::move(logs), known, runs.back());
   }
+  check_charted(options, runs);
   Words folders;
   for (Run& run : runs) {
     if (const std::optional<Journal> journal = store_whole(options, run))

@@ -63,6 +63,22 @@ void check_same_run(const Run& run, const Options& options) {
   }
 }
 
+// A run is held to what was asked at its start, so a new demand would pass unchecked.
+void check_same_demands(const Options& first, const Options& now) {
+  const std::pair<const char*, bool> changes[] = {
+      {"--expect-gpus", now.expected_gpus && now.expected_gpus != first.expected_gpus},
+      {"--expect-rate", now.expected_rate && now.expected_rate != first.expected_rate},
+      {"--machine", now.machine && now.machine != first.machine},
+      {"--interface", !now.interface.empty() && now.interface != first.interface},
+      {"--maximize or --minimize", now.objective && now.objective != first.objective},
+      {"--at-most or --at-least", !now.constraints.empty() && now.constraints != first.constraints}};
+  for (const auto& [option, changed] : changes) {
+    if (changed)
+      throw UsageError(formatted("that run was not started with this {}", option),
+                       "Leave it out, or start a new run.");
+  }
+}
+
 }  // namespace
 
 Outcome measure_further(const Options& options, const Catalogue& catalogue) {
@@ -71,6 +87,10 @@ Outcome measure_further(const Options& options, const Catalogue& catalogue) {
   Journal journal(folder);
   Run run = load_run(folder);
   check_same_run(run, options);
+  const Options first = find_named(verbs(), run.command.at(1)) != nullptr && run.command[1] != "as"
+                            ? parse_arguments(run.command, catalogue).value()
+                            : options;
+  check_same_demands(first, options);
   const Fact* type = find_named(run.machines.front().environment, "PITOT_MACHINE");
   adopt_machine_type(type != nullptr ? type->value : "");
 
@@ -85,9 +105,6 @@ Outcome measure_further(const Options& options, const Catalogue& catalogue) {
   }
 
   // The launcher and its variables are part of what is measured, so they are those of the first time.
-  const Options first = find_named(verbs(), run.command.at(1)) != nullptr && run.command[1] != "as"
-                            ? parse_arguments(run.command, catalogue).value()
-                            : options;
   Hosts hosts = ran_on_hosts(run) ? Hosts(first, run) : Hosts(first, false);
   if (options.output_files.empty() && !first.output_files.empty())
     print_note(formatted("Give -o again to renew {}, here or to `pitot report`.\n",

@@ -184,6 +184,17 @@ TEST_F(NoFault, GpusThatHadOneTrialAreNoPass) {
   EXPECT_THAT(findings_of(check(4, "--trials 1"), "fail"), testing::IsEmpty());
 }
 
+TEST_F(NoFault, AResumedCheckRefusesADemandThatItWouldNotHoldTo) {
+  become("h100x8");
+  check(0, "--expect-gpus 8");
+  for (const std::string demand : {"--expect-gpus 16", "--machine dgx-h100"}) {
+    const Ended ended = run("pitot check --resume last " + demand);
+    EXPECT_EQ(ended.code, 2);
+    EXPECT_THAT(ended.err, HasSubstr("not started with this " + words_of(demand)[0]));
+  }
+  EXPECT_EQ(run("pitot check --resume last --expect-gpus 8").code, 0);
+}
+
 TEST_F(NoFault, ADriverThatIsSlowToStartHasNotHung) {
   become("pcie4", "slow-start:0");
   json_of("pitot run launch device=cuda:0 repeats=5 --trials 1 --timeout 1500ms");

@@ -48,6 +48,8 @@ TEST_F(Charts, ShowTheMetricThatIsAskedForAndEachWorkloadApart) {
   EXPECT_THAT(svg, AllOf(HasSubstr("io: iops against block"), HasSubstr("io: latency_p99 against block"),
                          HasSubstr(">op=read<"), HasSubstr(">op=write<"), Not(HasSubstr("bandwidth")),
                          Not(HasSubstr("best over"))));
+  scratch.write("work/a.log", nccl_log({10, 20}));
+  EXPECT_THAT(run("pitot import a.log --metric bsubw").err, HasSubstr("Did you mean 'busbw'?"));
   for (const char* line : {"pitot report --metric ips", "pitot run io --metric ips"})
     EXPECT_THAT(run(line).err, HasSubstr("Did you mean 'iops'?"));
 }
